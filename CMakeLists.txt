@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.22)
+project(thaw VERSION 0.1.0 LANGUAGES C CXX)
+
+option(THAW_BUILD_TESTS "Build the C++ tests" ON)
+set(THAW_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/toolchain.cmake)
+include(cmake/targets.cmake)
+
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
+# Debian 12 has no CONFIG file for protobuf, and gRPC needs it found first.
+find_package(Protobuf MODULE REQUIRED)
+
+foreach(part protos core client server examples)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+
+if(THAW_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

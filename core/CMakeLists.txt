@@ -1,0 +1,5 @@
+foreach(part base ir eval tf_parser passes targets/onnx)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()

@@ -1,0 +1,1 @@
+thaw_library(thaw_base USES absl::status absl::statusor absl::strings Threads::Threads)
