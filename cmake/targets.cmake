@@ -24,3 +24,34 @@ function(thaw_test name)
   target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
+
+# thaw_gather_tables(TARGET FILES source... NAMESPACE ns HEADER file TYPE Table SUFFIX Ops FUNCTION f)
+# Each source, foo_bar.cc say, defines `Table FooBarOps()`. This adds `std::vector<Table> f()`, which
+# lists them all, so that a new family is one new file and nothing registers itself at start-up.
+function(thaw_gather_tables target)
+  cmake_parse_arguments(ARG "" "NAMESPACE;HEADER;TYPE;SUFFIX;FUNCTION" "FILES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${ARG_FILES})
+  set(declarations "")
+  set(calls "")
+  foreach(source ${sources})
+    cmake_path(GET source STEM stem)
+    string(REPLACE "_" ";" words ${stem})
+    set(name "")
+    foreach(word ${words})
+      string(SUBSTRING ${word} 0 1 initial)
+      string(SUBSTRING ${word} 1 -1 rest)
+      string(TOUPPER ${initial} initial)
+      string(APPEND name ${initial}${rest})
+    endforeach()
+    string(APPEND declarations "${ARG_TYPE} ${name}${ARG_SUFFIX}();\n")
+    string(APPEND calls "${name}${ARG_SUFFIX}(), ")
+  endforeach()
+  file(CONFIGURE OUTPUT ${ARG_FUNCTION}.cc @ONLY CONTENT [[
+#include <vector>
+#include "@ARG_HEADER@"
+namespace @ARG_NAMESPACE@ {
+@declarations@std::vector<@ARG_TYPE@> @ARG_FUNCTION@() { return {@calls@}; }
+}
+]])
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${ARG_FUNCTION}.cc)
+endfunction()

@@ -48,8 +48,11 @@ struct OpDef {
 
 inline constexpr int kAnyInputs = 1 << 30;
 
+// The ops of one family: core/ir/ops/foo.cc defines `OpTable FooOps()`.
+using OpTable = std::span<const OpDef* const>;
+
 // Every op of every family.
-std::span<const OpDef* const> AllOps();
+OpTable AllOps();
 // Null when there is none.
 const OpDef* FindOp(std::string_view name);
 
