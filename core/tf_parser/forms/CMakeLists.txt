@@ -1,0 +1,1 @@
+thaw_library(thaw_tf_forms USES thaw_base thaw_ir)

@@ -1,0 +1,163 @@
+#include "core/tf_parser/forms/file_kind.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "core/base/diagnostic.h"
+#include "core/base/text.h"
+#include "core/tf_parser/forms/wire.h"
+
+namespace thaw::tf {
+namespace {
+
+using std::literals::operator""sv;
+
+bool HasAt(std::string_view content, size_t offset, std::string_view magic) {
+  return content.size() >= offset && content.substr(offset).starts_with(magic);
+}
+
+bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
+
+// A NodeDef begins with its name, and its op is an identifier or the name of a function.
+bool IsNode(std::string_view bytes) {
+  const std::string_view op = PeekField(bytes, 2);
+  return !PeekField(bytes, 1).empty() && !op.empty() &&
+         std::all_of(op.begin(), op.end(), absl::ascii_isgraph);
+}
+
+bool IsGraph(std::string_view bytes) { return IsNode(PeekField(bytes, 1)); }
+
+bool IsMetaGraph(std::string_view bytes) { return IsGraph(PeekField(bytes, 2)); }
+
+// Its list of ops comes before the graph, and may be all that is left of a truncated file.
+bool IsSavedModel(std::string_view bytes) {
+  return IsMetaGraph(PeekField(bytes, 2)) || bytes.starts_with("\x08\x01\x12"sv);
+}
+
+bool IsArchive(std::string_view content) {
+  return content.starts_with("PK\x03\x04") || content.starts_with("PK\x05\x06") ||
+         content.starts_with("\x1f\x8b") || HasAt(content, 257, "ustar");
+}
+
+// The first word outside comments. Skips byte-order marks, and the zero bytes of UTF-16.
+std::string FirstWord(std::string_view text) {
+  constexpr size_t kMaxLength = 64;
+  for (std::string_view mark : {"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"}) {
+    if (text.starts_with(mark)) text.remove_prefix(mark.size());
+  }
+  std::string word;
+  bool in_comment = false;
+  char previous = ' ';
+  for (char c : text) {
+    const bool is_padding = c == '\0' && previous != '\0';
+    previous = c;
+    if (is_padding) continue;
+    if (in_comment) {
+      in_comment = c != '\n' && c != '\r';
+    } else if (IsWordCharacter(c) && word.size() < kMaxLength) {
+      word += c;
+    } else if (word.empty() && (c == '#' || absl::ascii_isspace(c))) {
+      in_comment = c == '#';
+    } else {
+      break;
+    }
+  }
+  return word;
+}
+
+FileKind KindOfText(std::string_view content) {
+  const std::string word = FirstWord(content);
+  for (std::string_view field : {"node", "library", "versions", "version", "debug_info"}) {
+    if (word == field) return FileKind::kTextGraphDef;
+  }
+  if (word == "meta_info_def" || word == "graph_def") return FileKind::kTextMetaGraph;
+  if (word == "saved_model_schema_version" || word == "meta_graphs") {
+    return FileKind::kTextSavedModel;
+  }
+  return FileKind::kOther;
+}
+
+struct Verdict {
+  std::string_view what;
+  std::string_view remedy;
+};
+
+constexpr std::string_view kExportFromKeras =
+    "load it with keras.models.load_model, call model.export('FOLDER'), and convert that folder";
+
+Verdict Identify(std::string_view content) {
+  if (IsLfsPointer(content)) {
+    return {"a Git LFS pointer, which stands in for the real file",
+            "run 'git lfs pull' in its repository, or download the file itself"};
+  }
+  if (content.starts_with("\x89HDF\r\n\x1a\n")) {
+    return {"an HDF5 file, as Keras saves a model or its weights (.h5)", kExportFromKeras};
+  }
+  if (HasAt(content, 4, "TFL3")) {
+    return {"a TensorFlow Lite model", "convert the SavedModel or GraphDef that it was made from"};
+  }
+  // ModelProto begins with its IR version, and field 7 is the graph.
+  if (content.starts_with('\x08') && !PeekField(content, 7).empty()) {
+    return {"an ONNX model already", "use it as it is, or give the TensorFlow model"};
+  }
+  if (content.ends_with("\x57\xfb\x80\x8b\x24\x75\x47\xdb") ||
+      FirstWord(content) == "model_checkpoint_path") {
+    return {"part of a checkpoint, and holds no graph",
+            "give the checkpoint's .meta file; without one, restore the checkpoint in the code "
+            "that built the model, and export a SavedModel"};
+  }
+  if (content.starts_with("\x80\x02") || content.starts_with("\x80\x03") ||
+      content.starts_with("\x80\x04") || content.starts_with("\x80\x05")) {
+    return {"a Python pickle", "load it in Python, and export a SavedModel"};
+  }
+  for (std::string_view magic :
+       {"BZh"sv, "\xfd\x37zXZ"sv, "\x28\xb5\x2f\xfd"sv, "7z\xbc"sv, "Rar!"sv}) {
+    if (content.starts_with(magic)) {
+      return {"an archive other than zip, tar or tar.gz", "unpack it, and give the model in it"};
+    }
+  }
+  const size_t start = content.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  if (HasAt(content, start, "<!") || HasAt(content, start, "<html")) {
+    return {"a web page", "download the model again, from the link to the raw file"};
+  }
+  if (HasAt(content, start, "{")) {
+    return {"JSON, such as the description of a Keras or TensorFlow.js model",
+            "load the model in Python, and export a SavedModel"};
+  }
+  return {};
+}
+
+}  // namespace
+
+bool IsLfsPointer(std::string_view content) {
+  return content.starts_with("version https://git-lfs.github.com/spec/");
+}
+
+FileKind KindOf(std::string_view content) {
+  if (IsArchive(content)) return FileKind::kArchive;
+  if (!Identify(content).what.empty() && !IsGraph(content)) return FileKind::kOther;
+  if (const FileKind text = KindOfText(content); text != FileKind::kOther) {
+    // The length of a binary graph's first node may happen to be '#'.
+    if (!IsGraph(content)) return text;
+  }
+  if (IsGraph(content)) return FileKind::kGraphDef;
+  if (IsMetaGraph(content)) return FileKind::kMetaGraph;
+  if (IsSavedModel(content)) return FileKind::kSavedModel;
+  return FileKind::kOther;
+}
+
+void RefuseOtherFile(const ModelFile& file) {
+  const std::string_view content = file.content.bytes();
+  if (content.empty()) {
+    Refuse(Code::kMalformedModel, Cat("'", file.name, "' is empty"),
+           "save, copy or download the model again");
+  }
+  if (const Verdict verdict = Identify(content); !verdict.what.empty()) {
+    Refuse(Code::kForeignFormat, Cat("'", file.name, "' is ", verdict.what), verdict.remedy);
+  }
+  Refuse(Code::kForeignFormat,
+         Cat("'", file.name, "' is not a TensorFlow model, or its beginning is damaged"),
+         "give a GraphDef, a SavedModel or a checkpoint's .meta file");
+}
+
+}  // namespace thaw::tf
