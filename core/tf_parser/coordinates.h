@@ -1,0 +1,41 @@
+// Arithmetic on shapes and positions, shared by the translators of array ops.
+#pragma once
+
+#include "absl/functional/function_ref.h"
+#include "core/tf_parser/translator.h"
+
+namespace thaw::tf {
+
+Value Int64(Value x);
+// A one-element integer tensor as an int64 scalar.
+Value Int64Scalar(Value x);
+// 0, false or the empty string, as a scalar.
+Value ZeroLike(Value like);
+// The length of a vector, if it is static.
+std::optional<int> StaticLength(Value vector);
+// Input `index`, which TensorFlow accepts only with an axis for each row of `per_axis`.
+Value InputWithAxesOf(const OpContext& op, int index, Value per_axis);
+// Gives `result` with what a translator knows of its shape, and inference cannot see.
+Value WithShape(Value result, const Shape& shape);
+
+// As OnAxis, for an axis of x. A constant axis of an unknown rank is passed as it is.
+Values OnAxisOf(Value x, Value axis, absl::FunctionRef<Values(int axis)> build);
+
+// 0, 1, ... for each index of an axis.
+Value Positions(Value x, int64_t axis = 0);
+// `x` with `count` more axes of size 1 at its end.
+Value WithTrailingAxes(Value x, int count);
+// The number of elements of a shape, as a scalar.
+Value Volume(Value shape);
+// How many elements lie between neighbours along each axis of a row-major shape.
+Value Strides(Value shape);
+// The row-major position of the coordinates along the last axis, and back.
+Value Ravel(Value coordinates, Value shape);
+Value Unravel(Value positions, Value shape);
+// The positions of the true elements of a vector.
+Value TruePositions(Value mask);
+
+// Transpose, for a permutation that may be computed, even in its length.
+Value TransposeBy(Value x, Value perm);
+
+}  // namespace thaw::tf
