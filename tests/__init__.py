@@ -1,0 +1,1 @@
+"""The tests that need Python: those that TensorFlow and ONNX Runtime judge."""

@@ -1,0 +1,213 @@
+"""Converts one drawn graph and judges the result."""
+
+import itertools
+import re
+import shlex
+import shutil
+import subprocess
+import traceback
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from tests.ops.sample import Rejected, draw_sample
+from tests.support.arrays import as_onnx, difference, largest_finite
+from tests.support.programs import run_program
+from tests.support.runtime import run_onnx
+
+MOST_DRAWS = 60
+# "broken" is a fault of the case itself.
+VERDICTS = ("pass", "refused", "wrong", "invalid", "crashed", "broken")
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: str
+    seed: int
+    opset: int | None
+    first_draw: int = 0
+
+
+@dataclass
+class Outcome:
+    verdict: str
+    detail: str = ""
+    inputs: str = ""
+    # What it took: "--allow-float32", "ranks given".
+    notes: list = field(default_factory=list)
+
+
+class Failure(Exception):
+    def __init__(self, verdict, detail):
+        super().__init__(detail)
+        self.verdict = verdict
+
+
+@dataclass
+class Judge:
+    scratch: Path
+    # Where the files of a graph that does not pass are kept, if anywhere.
+    keep: Path | None
+    # Builds the graphs and runs TensorFlow, but not thaw.
+    dry_run: bool
+
+    def run(self, case, trial, announce):
+        """`announce(stage, draw)` is told before each step that may take the process down."""
+        try:
+            sample = _first_accepted(case, trial, announce)
+        except Rejected as error:
+            return Outcome("broken", f"TensorFlow rejects every draw, the last with: {error}")
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            return Outcome("broken", f"{error!r} at {Path(frame.filename).name}:{frame.lineno}")
+        outcome = Outcome("pass", inputs=sample.describe())
+        if self.dry_run:
+            return outcome
+        folder = self.keep / f"{trial.case}-{trial.seed}" if self.keep else self.scratch
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            announce("ONNX Runtime", 0)
+            _Comparison(case, sample, folder, outcome.notes, bool(self.keep)).run(trial.opset)
+        except Failure as failure:
+            outcome.verdict, outcome.detail = failure.verdict, str(failure)
+        except subprocess.TimeoutExpired:
+            outcome.verdict, outcome.detail = "crashed", "thaw hung"
+        if self.keep and outcome.verdict == "pass":
+            shutil.rmtree(folder)
+        return outcome
+
+
+def _first_accepted(case, trial, announce):
+    for number in itertools.count(trial.first_draw):
+        announce("TensorFlow", number)
+        try:
+            return draw_sample(case, f"{case.name} {trial.seed} {number}")
+        except Rejected:
+            if number >= MOST_DRAWS:
+                raise
+
+
+class _Comparison:
+    def __init__(self, case, sample, folder, notes, kept):
+        self.case, self.sample, self.folder, self.notes, self.kept = (
+            case,
+            sample,
+            folder,
+            notes,
+            kept,
+        )
+        self.feeds = sample.draw.feeds
+        self.graph_file, self.onnx_file = folder / "graph.pb", folder / "model.onnx"
+        self.inputs = list(self.feeds)
+
+    def run(self, opset):
+        self.graph_file.write_bytes(self.sample.graph_def.SerializeToString())
+        if self.kept:
+            self._keep_for_reading()
+        refusal = self._convert([*self.sample.draw.extra_flags, *["--opset", opset] * bool(opset)])
+        if self.case.refused:
+            if self.case.refused not in refusal:
+                raise Failure("wrong", f"expected {self.case.refused!r}: {refusal or 'converted'}")
+        elif refusal:
+            raise Failure("refused", refusal)
+        else:
+            self._judge_onnx()
+
+    def _keep_for_reading(self):
+        (self.folder / "graph.pbtxt").write_text(str(self.sample.graph_def))
+        with np.printoptions(threshold=2000, linewidth=120):
+            arrays = [*self.feeds.items(), *self.sample.wanted.items()]
+            (self.folder / "values.txt").write_text("".join(f"{k} = {x!r}\n" for k, x in arrays))
+
+    def _convert(self, flags):
+        """The refusal, or "". Follows the two remedies that a user would."""
+        self.onnx_file.unlink(missing_ok=True)
+        arguments = ["convert", self.graph_file, "-o", self.onnx_file, *flags]
+        arguments += ["--outputs", ",".join(self.sample.wanted)]
+        arguments += ["--inputs", ",".join(self.inputs)] * bool(self.inputs)
+        if self.kept:
+            (self.folder / "command.txt").write_text(shlex.join(["thaw", *map(str, arguments)]))
+        done = run_program("thaw", *arguments)
+        if done.returncode == 0:
+            return ""
+        message = done.stderr.replace(f"{self.folder}/", "")
+        if done.returncode != 1 or not message or self.onnx_file.exists() or _is_fault(message):
+            raise Failure("crashed", f"exit status {done.returncode}: {message}")
+        if self.case.refused and self.case.refused in message:
+            return message
+        if "unknown-rank" in message and self._give_ranks():
+            self.notes.append("ranks given")
+            return self._convert(flags)
+        if "--allow-float32" in message and "--allow-float32" not in flags:
+            self.notes.append("--allow-float32")
+            return self._convert([*flags, "--allow-float32"])
+        return message
+
+    def _give_ranks(self):
+        """Gives a rank, but no sizes, to the inputs that have none. Whether there were any."""
+        unranked = {
+            f"{node.name}:0"
+            for node in self.sample.graph_def.node
+            if node.op == "Placeholder"
+            and ("shape" not in node.attr or node.attr["shape"].shape.unknown_rank)
+        }
+        before = self.inputs
+        self.inputs = [
+            f"{name}[{','.join(['-1'] * array.ndim)}]" if name in unranked else name
+            for name, array in self.feeds.items()
+        ]
+        return self.inputs != before
+
+    def _judge_onnx(self):
+        try:
+            self._run_onnx(optimize=True)
+        except Failure as failure:
+            try:
+                self._run_onnx(optimize=False)
+            except Failure:
+                raise failure from None
+            hint = f"only with ONNX Runtime's optimiser on: {failure}"
+            raise Failure(failure.verdict, hint) from None
+
+    def _run_onnx(self, optimize):
+        try:
+            outputs = run_onnx(self.onnx_file, self.feeds, optimize=optimize)
+        except Exception as error:  # The checker and the runtime raise many unrelated types.
+            raise Failure("invalid", _without_source_locations(str(error))) from None
+        if list(outputs) != list(self.sample.wanted):
+            raise Failure("invalid", f"the outputs are {list(outputs)}")
+        self._compare("ONNX", list(outputs.values()), as_float32="--allow-float32" in self.notes)
+
+    def _compare(self, who, outputs, as_float32=False):
+        wanted, draw = self.sample.wanted, self.sample.draw
+        if draw.checker:
+            try:
+                _run_checker(draw.checker, outputs, list(wanted.values()))
+            except AssertionError as error:
+                line = traceback.extract_tb(error.__traceback__)[-1].line
+                raise Failure("wrong", f"{who} fails `{line}` {error}") from None
+            return
+        for got, (name, want) in zip(outputs, wanted.items(), strict=True):
+            scale = 1
+            if self.case.accumulates:
+                scale = max(1, largest_finite(want, *self.feeds.values(), *draw.constants))
+            options = {"tolerance": self.case.tolerance, "scale": scale, "as_float32": as_float32}
+            if how := difference(got, want, **options):
+                raise Failure("wrong", f"{who} {name} {how}")
+
+
+def _run_checker(checker, got, want):
+    got, want = list(map(as_onnx, got)), list(map(as_onnx, want))
+    types = [str(array.dtype) for array in got]
+    assert types == [str(array.dtype) for array in want], types
+    checker(got, want)
+
+
+def _is_fault(message):
+    return "fault in thaw" in message
+
+
+def _without_source_locations(message):
+    message = re.sub(r"\[ONNXRuntimeError\] : \d+ : |Load model from \S+ failed:", "", message)
+    return re.sub(r"/\S+\.(cc|h):\d+ [^(]*\([^)]*\)( const)?( \[with [^]]*\])?", "", message)
