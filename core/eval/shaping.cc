@@ -1,0 +1,78 @@
+#include "core/ir/ops/shaping.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/eval/kernel.h"
+
+namespace thaw::eval {
+namespace {
+
+Tensors ShapeKernel(const Node& /*node*/, const Tensors& in) {
+  return {Tensor::Vector(in[0].dims())};
+}
+
+Tensors ReshapeKernel(const Node& node, const Tensors& in) {
+  const Tensor& x = in[0];
+  Ints dims = in[1].Integers();
+  if (node.attrs().Bool("zero_copies")) {
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+      if (dims[axis] != 0) continue;
+      Require(node, axis < x.dims().size(), "a 0 has no size to copy");
+      dims[axis] = x.dims()[axis];
+    }
+  }
+  const auto rest = std::find(dims.begin(), dims.end(), -1);
+  if (rest != dims.end()) *rest = 1;
+  Require(node, std::all_of(dims.begin(), dims.end(), [](int64_t size) { return size >= 0; }),
+          "a size is negative");
+  if (rest != dims.end()) {
+    Require(node, Product(dims) > 0, "-1 beside a 0 could be any size");
+    *rest = x.size() / Product(dims);
+  }
+  Require(node, Product(dims) == x.size(), "the shape has another number of elements");
+  return {x.Reshaped(dims)};
+}
+
+Tensors ToResultShape(const Node& node, const Tensors& in) {
+  return {in[0].Reshaped(ResultDims(node))};
+}
+
+Tensors TransposeKernel(const Node& node, const Tensors& in) {
+  return {in[0].Transposed(node.attrs().IntList("perm"))};
+}
+
+Tensors ExpandKernel(const Node& node, const Tensors& in) {
+  return {in[0].BroadcastTo(ResultDims(node))};
+}
+
+Tensors RangeKernel(const Node& node, const Tensors& in) {
+  const Ints dims = ResultDims(node);
+  const DType dtype = in[0].dtype();
+  Ints values = Iota(0, dims[0]);
+  if (IsFloat(dtype)) {
+    return {Tensor::FromInts(dtype, dims, values)
+                .Combined(Tensor::Arithmetic::kMul, in[2])
+                .Combined(Tensor::Arithmetic::kAdd, in[0])};
+  }
+  const auto start = static_cast<uint64_t>(in[0].Integers()[0]);
+  const auto step = static_cast<uint64_t>(in[2].Integers()[0]);
+  for (int64_t& value : values) value = static_cast<int64_t>(start + value * step);
+  return {Tensor::FromInts(dtype, dims, values)};
+}
+
+constexpr auto kKernels = std::to_array<Kernel>({
+    {&op::kShape, ShapeKernel, NoWork},
+    {&op::kReshape, ReshapeKernel, NoWork},
+    {&op::kSqueeze, ToResultShape, NoWork},
+    {&op::kUnsqueeze, ToResultShape, NoWork},
+    {&op::kTranspose, TransposeKernel, NoWork},
+    {&op::kExpand, ExpandKernel},
+    {&op::kRange, RangeKernel},
+});
+
+}  // namespace
+
+KernelTable ShapingKernels() { return kKernels; }
+
+}  // namespace thaw::eval
