@@ -1,0 +1,10 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+thaw_library(thaw_cli USES thaw_base thaw_protos PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+if(TARGET thaw_core)
+  add_executable(thaw main.cc)
+  target_compile_options(thaw PRIVATE ${THAW_WARNINGS})
+  target_link_libraries(thaw PRIVATE thaw_cli thaw_core)
+endif()

@@ -1,0 +1,36 @@
+// What the command line asks for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "thaw/v1/options.pb.h"
+
+namespace thaw::cli {
+
+struct Command {
+  enum class Action : uint8_t { kConvert, kInspect, kShowHelp, kShowVersion };
+
+  Action action = Action::kShowHelp;
+  std::string help;
+
+  std::string model;
+  v1::ConvertOptions options;
+  // Empty to work in this process.
+  std::string server;
+  bool quiet = false;
+  bool verbose = false;
+
+  std::string output;
+  // Empty for none, "-" for standard output.
+  std::string report;
+
+  bool json = false;
+  bool graph_json = false;
+};
+
+// `arguments` leaves out the program's name. Throws UsageError.
+Command ParseCommand(const std::vector<std::string>& arguments);
+
+}  // namespace thaw::cli

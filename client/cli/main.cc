@@ -1,0 +1,177 @@
+// The thaw command.
+#include <csignal>
+#include <cstdio>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/cli/command.h"
+#include "client/cli/console.h"
+#include "client/cli/describe.h"
+#include "client/cli/json.h"
+#include "client/cli/option_values.h"
+#include "core/base/cpus.h"
+#include "core/base/file_sink.h"
+#include "core/base/local_model.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/convert.h"
+
+namespace thaw::cli {
+namespace {
+
+constexpr int kDone = 0;
+constexpr int kRefused = 1;
+constexpr int kWrongUsage = 2;
+
+Environment LocalEnvironment() {
+  return {.threads = UsableCpus(), .open_scratch_file = []() -> absl::StatusOr<int> {
+            absl::StatusOr<File> file = File::CreateUnnamed(TemporaryFolder());
+            if (!file.ok()) return file.status();
+            return file->Release();
+          }};
+}
+
+absl::Status PrintResult(std::string_view text) {
+  const bool is_written =
+      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  return is_written ? absl::OkStatus() : SystemError("cannot write to standard output");
+}
+
+// Says why the command failed, unless the converter has, and returns the exit status.
+int Fail(const absl::Status& status, Console& console) {
+  if (!console.has_error()) {
+    const Diagnostic cause = DiagnosticOf(status, Code::kWriteFailed);
+    v1::Diagnostic diagnostic;
+    diagnostic.set_severity(v1::SEVERITY_ERROR);
+    diagnostic.set_code(std::string(ToString(cause.code)));
+    diagnostic.set_message(cause.message);
+    diagnostic.set_remedy(cause.remedy);
+    console.OnDiagnostic(diagnostic);
+  }
+  return kRefused;
+}
+
+// Where --report goes, if anywhere.
+class ReportWriter {
+ public:
+  ReportWriter(const std::string& path, const std::vector<FileId>& inputs)
+      : path_(path), sink_(path, inputs) {}
+
+  absl::Status CheckDestination() const {
+    return is_file() ? sink_.CheckDestination() : absl::OkStatus();
+  }
+
+  absl::Status Write(const v1::Report& report) {
+    if (path_.empty()) return absl::OkStatus();
+    const std::string json = ToJson(report);
+    if (!is_file()) return PrintResult(json);
+    const absl::StatusOr<int> file = sink_.Create(path_, std::ssize(json));
+    THAW_RETURN_IF_ERROR(file.status());
+    THAW_RETURN_IF_ERROR(sink_.Write(*file, 0, json));
+    return sink_.Commit();
+  }
+
+ private:
+  bool is_file() const { return !path_.empty() && path_ != "-"; }
+
+  std::string path_;
+  FileSink sink_;
+};
+
+absl::StatusOr<v1::Report> ConvertToFile(const Command& command, const LocalModel& model,
+                                         Console& console) {
+  FileSink sink(command.output, model.ids);
+  THAW_RETURN_IF_ERROR(sink.CheckDestination());
+  absl::StatusOr<v1::Report> report =
+      Convert(model.source, command.options, sink, console, LocalEnvironment());
+  THAW_RETURN_IF_ERROR(report.status());
+  THAW_RETURN_IF_ERROR(sink.Commit());
+  return report;
+}
+
+int RunConvert(const Command& command) {
+  Console console(command.quiet, command.verbose);
+  const absl::StatusOr<LocalModel> model = MapLocalModel(command.model);
+  ReportWriter writer(command.report, model.ok() ? model->ids : std::vector<FileId>());
+  if (const absl::Status status = writer.CheckDestination(); !status.ok()) {
+    return Fail(status, console);
+  }
+
+  absl::StatusOr<v1::Report> report =
+      model.ok() ? ConvertToFile(command, *model, console) : model.status();
+  int exit_status = kDone;
+  if (report.ok()) {
+    console.Remark(Describe(*report, command.output, console.seconds(), command.verbose));
+  } else {
+    exit_status = Fail(report.status(), console);
+    report = v1::Report();
+    report->mutable_diagnostics()->Add(console.diagnostics().begin(), console.diagnostics().end());
+  }
+  console.ClearBar();
+  if (const absl::Status status = writer.Write(*report); !status.ok()) {
+    Console fresh(command.quiet, command.verbose);
+    return Fail(status, fresh);
+  }
+  return exit_status;
+}
+
+absl::StatusOr<v1::Inspection> InspectPath(const Command& command, Console& console) {
+  const absl::StatusOr<LocalModel> model = MapLocalModel(command.model);
+  THAW_RETURN_IF_ERROR(model.status());
+  return Inspect(model->source, command.options, command.graph_json, console, LocalEnvironment());
+}
+
+int RunInspect(const Command& command) {
+  Console console(command.quiet, command.verbose);
+  absl::StatusOr<v1::Inspection> inspection = InspectPath(command, console);
+  console.ClearBar();
+  int exit_status = kDone;
+  if (!inspection.ok()) {
+    exit_status = Fail(inspection.status(), console);
+    if (!command.json) return exit_status;
+    inspection = v1::Inspection();
+    inspection->mutable_diagnostics()->Add(console.diagnostics().begin(),
+                                           console.diagnostics().end());
+  }
+  std::string text;
+  if (command.json) {
+    text = ToJson(*inspection);
+  } else {
+    text = command.graph_json ? inspection->graph_json() + "\n" : Describe(*inspection);
+  }
+  const absl::Status printed = PrintResult(text);
+  return printed.ok() ? exit_status : Fail(printed, console);
+}
+
+int Run(const std::vector<std::string>& arguments) {
+  Command command;
+  try {
+    command = ParseCommand(arguments);
+  } catch (const UsageError& error) {
+    std::fprintf(stderr, "error: %s\nRun 'thaw convert --help' or 'thaw inspect --help'.\n",
+                 Escaped(error.what()).c_str());
+    return kWrongUsage;
+  }
+  switch (command.action) {
+    case Command::Action::kConvert:
+      return RunConvert(command);
+    case Command::Action::kInspect:
+      return RunInspect(command);
+    case Command::Action::kShowHelp:
+      return PrintResult(command.help).ok() ? kDone : kRefused;
+    case Command::Action::kShowVersion:
+      return PrintResult(Cat("thaw ", GetCapabilities().version, "\n")).ok() ? kDone : kRefused;
+  }
+  return kWrongUsage;
+}
+
+}  // namespace
+}  // namespace thaw::cli
+
+int main(int argc, char** argv) {
+  // A limit on file size then fails the write, with a message, instead of ending the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return thaw::cli::Run({argv + 1, argv + argc});
+}
