@@ -34,11 +34,6 @@ bool IsSavedModel(std::string_view bytes) {
   return IsMetaGraph(PeekField(bytes, 2)) || bytes.starts_with("\x08\x01\x12"sv);
 }
 
-bool IsArchive(std::string_view content) {
-  return content.starts_with("PK\x03\x04") || content.starts_with("PK\x05\x06") ||
-         content.starts_with("\x1f\x8b") || HasAt(content, 257, "ustar");
-}
-
 // The first word outside comments. Skips byte-order marks, and the zero bytes of UTF-16.
 std::string FirstWord(std::string_view text) {
   constexpr size_t kMaxLength = 64;
@@ -82,9 +77,6 @@ struct Verdict {
   std::string_view remedy;
 };
 
-constexpr std::string_view kExportFromKeras =
-    "load it with keras.models.load_model, call model.export('FOLDER'), and convert that folder";
-
 Verdict Identify(std::string_view content) {
   if (IsLfsPointer(content)) {
     return {"a Git LFS pointer, which stands in for the real file",
@@ -100,8 +92,7 @@ Verdict Identify(std::string_view content) {
   if (content.starts_with('\x08') && !PeekField(content, 7).empty()) {
     return {"an ONNX model already", "use it as it is, or give the TensorFlow model"};
   }
-  if (content.ends_with("\x57\xfb\x80\x8b\x24\x75\x47\xdb") ||
-      FirstWord(content) == "model_checkpoint_path") {
+  if (IsLevelDbTable(content) || FirstWord(content) == "model_checkpoint_path") {
     return {"part of a checkpoint, and holds no graph",
             "give the checkpoint's .meta file; without one, restore the checkpoint in the code "
             "that built the model, and export a SavedModel"};
@@ -133,28 +124,46 @@ bool IsLfsPointer(std::string_view content) {
   return content.starts_with("version https://git-lfs.github.com/spec/");
 }
 
+bool IsLevelDbTable(std::string_view content) {
+  return content.ends_with("\x57\xfb\x80\x8b\x24\x75\x47\xdb");
+}
+
+bool IsZip(std::string_view content) {
+  return content.starts_with("PK\x03\x04") || content.starts_with("PK\x05\x06");
+}
+
+bool IsGzip(std::string_view content) { return content.starts_with("\x1f\x8b"); }
+
+bool IsTar(std::string_view content) {
+  return HasAt(content, 257, "ustar\0"sv) || HasAt(content, 257, "ustar  \0"sv);
+}
+
 FileKind KindOf(std::string_view content) {
-  if (IsArchive(content)) return FileKind::kArchive;
-  if (!Identify(content).what.empty() && !IsGraph(content)) return FileKind::kOther;
-  if (const FileKind text = KindOfText(content); text != FileKind::kOther) {
-    // The length of a binary graph's first node may happen to be '#'.
-    if (!IsGraph(content)) return text;
-  }
+  if (IsZip(content) || IsGzip(content) || IsTar(content)) return FileKind::kArchive;
+  // Before text, because a binary graph begins with a newline and its second byte may be '#'.
   if (IsGraph(content)) return FileKind::kGraphDef;
   if (IsMetaGraph(content)) return FileKind::kMetaGraph;
+  if (!Identify(content).what.empty()) return FileKind::kOther;
   if (IsSavedModel(content)) return FileKind::kSavedModel;
-  return FileKind::kOther;
+  return KindOfText(content);
+}
+
+void RefuseIfForeign(const ModelFile& file) {
+  if (const Verdict verdict = Identify(file.content.bytes()); !verdict.what.empty()) {
+    Refuse(Code::kForeignFormat, Cat("'", file.name, "' is ", verdict.what), verdict.remedy);
+  }
 }
 
 void RefuseOtherFile(const ModelFile& file) {
-  const std::string_view content = file.content.bytes();
-  if (content.empty()) {
+  if (file.content.size() == 0) {
     Refuse(Code::kMalformedModel, Cat("'", file.name, "' is empty"),
            "save, copy or download the model again");
   }
-  if (const Verdict verdict = Identify(content); !verdict.what.empty()) {
-    Refuse(Code::kForeignFormat, Cat("'", file.name, "' is ", verdict.what), verdict.remedy);
+  if (KindOf(file.content.bytes()) == FileKind::kArchive) {
+    Refuse(Code::kForeignFormat, Cat("'", file.name, "' is an archive inside another"),
+           "unpack the outer one, and give this");
   }
+  RefuseIfForeign(file);
   Refuse(Code::kForeignFormat,
          Cat("'", file.name, "' is not a TensorFlow model, or its beginning is damaged"),
          "give a GraphDef, a SavedModel or a checkpoint's .meta file");

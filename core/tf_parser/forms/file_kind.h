@@ -21,11 +21,21 @@ enum class FileKind : uint8_t {
   kOther,
 };
 
+inline constexpr std::string_view kExportFromKeras =
+    "load it with keras.models.load_model, call model.export('FOLDER'), and convert that folder";
+
 FileKind KindOf(std::string_view content);
 
+bool IsZip(std::string_view content);
+bool IsGzip(std::string_view content);
+bool IsTar(std::string_view content);
+bool IsLevelDbTable(std::string_view content);
 bool IsLfsPointer(std::string_view content);
 
-// Refuses a file that is not what it should be, saying what it is where that can be told.
+// Refuses a file that has a well-known format of another kind, such as Keras's; else returns.
+void RefuseIfForeign(const ModelFile& file);
+
+// Refuses a file that holds no model, saying what it is where that can be told.
 [[noreturn]] void RefuseOtherFile(const ModelFile& file);
 
 }  // namespace thaw::tf
