@@ -19,10 +19,10 @@ endif()
 # Fused multiply-add would make the output's bytes depend on the CPU.
 add_compile_options(-ffp-contract=off)
 
-# GCC 12 reports restrict and maybe-uninitialized falsely inside std::string and std::optional.
+# GCC 12 reports these last ones falsely, from inside the standard containers.
 set(THAW_WARNINGS
     -Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-sign-compare
-    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized;-Wno-free-nonheap-object;-Wno-array-bounds;-Wno-stringop-overflow>")
 
 if(THAW_SANITIZE)
   add_compile_options(-fsanitize=${THAW_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -10,7 +10,7 @@ struct Limits {
   int64_t max_files = 10'000;
   int64_t max_unpacked_bytes = int64_t{64} << 30;
   // Nodes made in all, with functions inlined.
-  int64_t max_nodes = 20'000'000;
+  int64_t max_nodes = 10'000'000;
   // Calls, branches and loops inside each other.
   int max_nesting = 100;
   // Bytes of constants computed while converting. Past this, the rest is left to the runtime.

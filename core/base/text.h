@@ -12,14 +12,14 @@ namespace thaw {
 namespace internal {
 
 template <typename T>
-decltype(auto) Printable(const T& piece) {
+auto Printable(const T& piece) {
   if constexpr (std::is_convertible_v<const T&, std::string_view>) {
     const std::string_view text = piece;
     return absl::string_view(text.data(), text.size());
   } else if constexpr (std::is_arithmetic_v<T>) {
     return piece;
   } else {
-    return ToString(piece);
+    return std::string(ToString(piece));
   }
 }
 

@@ -35,6 +35,8 @@ class Operand {
   Value Beside(Value other) const;
 
  private:
+  friend class IntsOperand;
+
   Value value_;
   double real_ = 0;
   std::optional<int64_t> integer_;

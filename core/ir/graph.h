@@ -108,6 +108,7 @@ class Node {
   bool erased() const { return erased_; }
 
  private:
+  friend class Graph;
   friend class Module;
   friend class Value;
 
@@ -123,6 +124,7 @@ class Node {
   uint32_t id_;
   Origin origin_;
   bool erased_ = false;
+  uint32_t last_walk_ = 0;
   Graph* graph_;
   Attributes attributes_;
   Values inputs_;
@@ -171,12 +173,18 @@ class Graph {
 
  private:
   friend class Module;
+  friend class Node;
+
+  // Gives Ordered(), and appends the outer values that it meets to `captures`.
+  std::vector<Node*> Walk(Values* captures) const;
 
   Module* module_;
   Graph* parent_;
   Node* owner_ = nullptr;
   Values parameters_;
   Node* return_ = nullptr;
+  // Where Module::Inline moved the nodes.
+  const Graph* host_ = nullptr;
   std::vector<Node*> nodes_;  // Erased ones may remain.
 };
 

@@ -1,6 +1,7 @@
 // What the type inference of several families shares.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "core/ir/graph.h"
@@ -22,6 +23,15 @@ Types SameAsInput(const Node& node);
 // `axis` counted from 0 if the rank of x is known, else as it is. Refuses one out of range.
 int64_t NormalAxis(Value x, int64_t axis);
 Ints NormalAxes(Value x, Ints axes);
+
+// Refuses axes that are repeated, or out of range for x.
+void ExpectAxes(const Node& node, Value x, const Ints& axes);
+
+// `types`, whose first now has these contents if it is a small integer tensor and any is known.
+Types WithContents(Types types, std::optional<Dims> contents);
+
+// The elements of an operand that must be an int64 vector of `count`, each as far as it is known.
+Dims VectorArgument(const Node& node, Value vector, size_t count);
 
 // The shape that an integer vector describes, as far as its length and elements are known.
 Shape ShapeFrom(Value vector);

@@ -79,6 +79,7 @@ class Module {
   std::unique_ptr<Storage> storage_;
   Graph* current_graph_ = nullptr;
   Origin current_origin_ = 0;
+  uint32_t walks_ = 0;
 };
 
 // While it lives, new nodes go into the given graph and have the given origin.

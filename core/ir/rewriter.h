@@ -34,6 +34,7 @@ class Rewriter {
   static void Run(Module& module, std::span<const Rule> rules, RuleCounts& counts);
 
   // Each returns true. The replacement inherits the origins of the nodes that this leaves unused.
+  // A null replacement leaves that result as it is.
   bool Replace(Node& node, const Values& replacements);
   bool Replace(Node& node, Value replacement);
   bool Replace(Value value, Value replacement);
@@ -46,7 +47,9 @@ class Rewriter {
   explicit Rewriter(Module& module) : module_(module) {}
 
   void Push(Node& node);
+  void PushStale(Node& node);
   void PushUsers(Value value);
+  void Redirect(Value value, Value replacement);
   void EraseIfUnused(Node& root, Node* heir);
   bool Refresh(Node& node);
 

@@ -1,0 +1,13 @@
+// Casting runs of elements. Private to Tensor, whose Cast gives the rules.
+#pragma once
+
+#include <cstdint>
+
+#include "core/ir/dtype.h"
+
+namespace thaw {
+
+// Neither pointer need be aligned. Refuses a type that is not bool, an integer or a float.
+void CastElements(DType from, const char* in, DType to, char* out, int64_t count);
+
+}  // namespace thaw
