@@ -66,3 +66,17 @@ install_api_tools() {
     echo "note: install grpcurl and buf, or micromamba, for the checks that use them" >&2
   fi
 }
+
+# Starts a thaw-server on loopback until the script ends, and sets $server to its address.
+start_server() {
+  local log=build/thaw-server.log
+  : >"$log"
+  "$THAW_BIN_DIR/thaw-server" --listen 127.0.0.1:0 --metrics-listen 127.0.0.1:0 >>"$log" 2>&1 &
+  server_pid=$!
+  trap 'kill "$server_pid" && wait "$server_pid"' EXIT
+  until server=$(grep -m1 -oP 'listening on \K[\d.]+:\d+' "$log"); do
+    kill -0 "$server_pid" 2>/dev/null || { trap - EXIT; cat "$log" >&2; return 1; }
+    sleep 0.1
+  done
+  step "thaw-server listens on $server"
+}

@@ -1,7 +1,6 @@
 """Runs the differential suite: python -m tests.ops.run. Only passes and refusals exit with 0."""
 
 import argparse
-import contextlib
 import dataclasses
 import fnmatch
 import json
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from tests.ops.case import load_cases
 from tests.ops.trial import VERDICTS, Judge, Trial
-from tests.ops.worker import Worker
+from tests.ops.worker import run_trials
 
 
 def parse_arguments():
@@ -25,6 +24,7 @@ def parse_arguments():
     add("--graphs", type=int, default=5, help="for each case (default: 5)")
     add("--seed", type=int, default=0, help="of each case's first graph; the next gets one more")
     add("--opsets", default="default", help="taken in turn, such as 13,18,22,default")
+    add("--jobs", type=int, default=1, help="graphs at a time")
     add("--keep", type=Path, metavar="DIR", help="keep the graphs that do not pass")
     add("--dry-run", action="store_true", help="only build the graphs and run TensorFlow")
     add("--width", type=int, default=260, help="cut messages at this many characters")
@@ -73,17 +73,17 @@ def main():
     verdicts, notes, shown, records = Counter(), Counter(), set(), []
     with tempfile.TemporaryDirectory() as scratch:
         judge = Judge(Path(scratch), arguments.keep, arguments.dry_run)
-        with contextlib.closing(Worker(judge, cases)) as worker:
-            for trial in (trial for case in cases for trial in trials(case, arguments)):
-                outcome = worker.run(trial)
-                verdicts[outcome.verdict] += 1
-                text = line(trial, outcome, arguments.width)
-                records.append(dataclasses.asdict(outcome) | {"case": trial.case, "line": text})
-                if outcome.verdict == "pass":
-                    notes.update(outcome.notes)
-                elif kind(trial, outcome) not in shown:
-                    shown.add(kind(trial, outcome))
-                    print(text, flush=True)
+        planned = [trial for case in cases for trial in trials(case, arguments)]
+        outcomes = run_trials(judge, cases, planned, arguments.jobs)
+        for trial, outcome in zip(planned, outcomes, strict=True):
+            verdicts[outcome.verdict] += 1
+            text = line(trial, outcome, arguments.width)
+            records.append(dataclasses.asdict(outcome) | {"case": trial.case, "line": text})
+            if outcome.verdict == "pass":
+                notes.update(outcome.notes)
+            elif kind(trial, outcome) not in shown:
+                shown.add(kind(trial, outcome))
+                print(text, flush=True)
     if arguments.json:
         arguments.json.write_text(json.dumps(records))
     counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS)

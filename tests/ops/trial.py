@@ -64,7 +64,7 @@ class Judge:
         outcome = Outcome("pass", inputs=sample.describe())
         if self.dry_run:
             return outcome
-        folder = self.keep / f"{trial.case}-{trial.seed}" if self.keep else self.scratch
+        folder = (self.keep or self.scratch) / f"{trial.case}-{trial.seed}"
         folder.mkdir(parents=True, exist_ok=True)
         try:
             announce("ONNX Runtime", 0)
@@ -73,7 +73,7 @@ class Judge:
             outcome.verdict, outcome.detail = failure.verdict, str(failure)
         except subprocess.TimeoutExpired:
             outcome.verdict, outcome.detail = "crashed", "thaw hung"
-        if self.keep and outcome.verdict == "pass":
+        if outcome.verdict == "pass" or not self.keep:
             shutil.rmtree(folder)
         return outcome
 
@@ -132,11 +132,12 @@ class _Comparison:
         if done.returncode == 0:
             return ""
         message = done.stderr.replace(f"{self.folder}/", "")
-        if done.returncode != 1 or not message or self.onnx_file.exists() or _is_fault(message):
+        is_refusal = done.returncode == 1 and message and "[internal]" not in message
+        if not is_refusal or self.onnx_file.exists():
             raise Failure("crashed", f"exit status {done.returncode}: {message}")
         if self.case.refused and self.case.refused in message:
             return message
-        if "unknown-rank" in message and self._give_ranks():
+        if "[unknown-rank]" in message and self._give_ranks():
             self.notes.append("ranks given")
             return self._convert(flags)
         if "--allow-float32" in message and "--allow-float32" not in flags:
@@ -202,10 +203,6 @@ def _run_checker(checker, got, want):
     types = [str(array.dtype) for array in got]
     assert types == [str(array.dtype) for array in want], types
     checker(got, want)
-
-
-def _is_fault(message):
-    return "fault in thaw" in message
 
 
 def _without_source_locations(message):

@@ -3,10 +3,34 @@
 import dataclasses
 import multiprocessing
 import os
+import queue
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.ops.trial import MOST_DRAWS, Outcome
 
 SECONDS_PER_STAGE = 180
+
+# A child must not inherit the end of a pipe that is meant for another.
+_forking = threading.Lock()
+
+
+def run_trials(judge, cases, trials, jobs):
+    """Yields the outcomes in order."""
+    workers, idle = [Worker(judge, cases) for _ in range(jobs)], queue.SimpleQueue()
+    for worker in workers:
+        idle.put(worker)
+
+    def run(trial):
+        worker = idle.get()
+        outcome = worker.run(trial)
+        idle.put(worker)
+        return outcome
+
+    with ThreadPoolExecutor(jobs) as pool:
+        yield from pool.map(run, trials)
+    for worker in workers:
+        worker.close()
 
 
 class Worker:
@@ -20,7 +44,8 @@ class Worker:
     def run(self, trial):
         stage, draw = "start-up", trial.first_draw
         if self._child is None:
-            self._start()
+            with _forking:
+                self._start()
         self._pipe.send(trial)
         while (message := self._receive()) is not None:
             if isinstance(message, Outcome):

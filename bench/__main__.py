@@ -1,0 +1,65 @@
+"""Measures thaw, alone and beside other converters. Tables are printed as Markdown."""
+
+import argparse
+from pathlib import Path
+
+from bench import conversion, inference, scale
+from bench.models import ZOO, Model, find_models
+from bench.tools import TOOLS
+
+
+def names(text: str) -> list[str]:
+    return text.split(",")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str, on_zoo: bool) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.add_argument("--out", type=Path, default="build/bench", help="where files are kept")
+        sub.add_argument("--repeats", type=int, default=9, help="timed runs of what is quick")
+        if on_zoo:
+            sub.add_argument("--models", type=names, default=ZOO, help=",".join(ZOO))
+            sub.add_argument("--zoo", type=Path, help="where models are, or are made (OUT/zoo)")
+        return sub
+
+    convert = command("convert", "Time and memory of conversion, beside the peers", True)
+    convert.add_argument("--tools", type=names, default=list(TOOLS), help=",".join(TOOLS))
+    command("forms", "A SavedModel's conversion against its frozen graph's", True)
+    command("infer", "The results of thaw and tf2onnx in ONNX Runtime, on one thread", True)
+    nodes = command("nodes", "How conversion time grows with ten times the nodes", False)
+    nodes.add_argument("--nodes", type=int, default=20_000, help="of the smaller graphs")
+    large = command("large", "A SavedModel past 2 GB: time, anonymous memory and answers", False)
+    large.add_argument("--gigabytes", type=float, default=3)
+
+    arguments = parser.parse_args()
+    if unknown := set(getattr(arguments, "tools", [])) - set(TOOLS):
+        parser.error(f"unknown tools: {', '.join(sorted(unknown))}")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    out, repeats = arguments.out, arguments.repeats
+    out.mkdir(parents=True, exist_ok=True)
+
+    def models(suffix: str = "") -> list[Model]:
+        return find_models(arguments.zoo or out / "zoo", [n + suffix for n in arguments.models])
+
+    match arguments.command:
+        case "convert":
+            conversion.beside_peers(models(), arguments.tools, out, repeats)
+        case "forms":
+            conversion.saved_beside_frozen(models(), models("_saved"), out, repeats)
+        case "infer":
+            inference.beside_tf2onnx(models(), out, repeats)
+        case "nodes":
+            scale.many_nodes(arguments.nodes, out, repeats)
+        case "large":
+            scale.large_model(arguments.gigabytes, out)
+
+
+if __name__ == "__main__":
+    main()
