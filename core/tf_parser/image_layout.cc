@@ -100,6 +100,4 @@ Sweep SweepAlong(Value size, const Operand& kernel, const Operand& stride, int64
   return sweep;
 }
 
-Value ClampIndices(Value indices, Value size) { return Max(Min(indices, size - 1), 0); }
-
 }  // namespace thaw::tf

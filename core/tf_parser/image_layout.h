@@ -54,7 +54,4 @@ struct Sweep {
 Sweep SweepAlong(Value size, const Operand& kernel, const Operand& stride, int64_t dilation,
                  bool same);
 
-// `indices` moved to the nearest of 0 to size - 1.
-Value ClampIndices(Value indices, Value size);
-
 }  // namespace thaw::tf

@@ -1,4 +1,5 @@
 // Batch and local response normalisation.
+#include "core/ir/ops/image.h"
 #include "core/tf_parser/image_layout.h"
 
 namespace thaw::tf {
@@ -55,6 +56,12 @@ Values BatchNormWithGlobalNormalization(OpContext& op) {
   return {ScaleAndShift(ImageLayout(op, 2), op.Input(0, 4), scale, op.Input(1, 1), op.Input(3, 1))};
 }
 
+Values LocalResponseNorm(OpContext& op) {
+  const ImageLayout layout(op, 2);
+  return {layout.FromIr(Lrn(layout.ToIr(op.Input(0, 4)), op.Int("depth_radius", 5),
+                            op.Float("bias", 1), op.Float("alpha", 1), op.Float("beta", 0.5)))};
+}
+
 constexpr Translator kTranslators[] = {
     {.ops = "FusedBatchNorm FusedBatchNormV2",
      .translate = FusedBatchNorm,
@@ -64,6 +71,7 @@ constexpr Translator kTranslators[] = {
      .outputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3",
      .limits = "The output reserve_space_3, which only the gradient reads, is refused."},
     {.ops = "BatchNormWithGlobalNormalization", .translate = BatchNormWithGlobalNormalization},
+    {.ops = "LRN", .translate = LocalResponseNorm},
 };
 
 }  // namespace

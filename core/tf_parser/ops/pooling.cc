@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/base/text.h"
+#include "core/ir/ops/image.h"
 #include "core/tf_parser/image_layout.h"
 
 namespace thaw::tf {
