@@ -1,6 +1,7 @@
 #include "core/tf_parser/coordinates.h"
 
 #include "core/ir/infer.h"
+#include "core/ir/ops/unique.h"
 #include "core/tf_parser/run_time_axis.h"
 
 namespace thaw::tf {
@@ -23,6 +24,14 @@ std::optional<int> StaticLength(Value vector) {
 Value InputWithAxesOf(const OpContext& op, int index, Value per_axis) {
   const std::optional<int> rank = StaticLength(per_axis);
   return rank ? op.Input(index, *rank) : op.Input(index);
+}
+
+int64_t PartCount(const OpContext& op, std::string_view attribute, int64_t least) {
+  // Each part is a node, so a count that a few bytes of a model state needs a bound.
+  constexpr int64_t kMostParts = 1 << 20;
+  const int64_t count = op.Int(attribute);
+  op.Require(count >= least && count <= kMostParts, "has too few or too many parts");
+  return count;
 }
 
 Value WithShape(Value result, const Shape& shape) {
@@ -63,6 +72,30 @@ Value Unravel(Value positions, Value shape) {
 }
 
 Value TruePositions(Value mask) { return Squeeze(NonZero(mask), {0}); }
+
+Value Largest(Value sizes) { return ReduceMax(Pad(sizes, {0}, {1}, {0}), {0}); }
+
+Value Occurrences(Value ids, Value limit) {
+  const Value none = Expand(ZeroLike(limit), {limit});
+  return ScatterNd(none, Unsqueeze(ids, {1}), FullLike(Int64(ids), 1), "add");
+}
+
+Value RowSplits(Value lengths) { return CumSum(Pad(lengths, {1}, {0}, {0}), 0); }
+
+Value RowLengths(Value splits) {
+  return SliceAxis(splits, 0, 1, kToEnd) - SliceAxis(splits, 0, 0, -1);
+}
+
+Value RowIds(Value splits) {
+  const Value rows_ending = Occurrences(SliceAxis(splits, 0, 1, kToEnd), At(splits, -1) + 1);
+  return SliceAxis(CumSum(rows_ending, 0), 0, 0, -1);
+}
+
+Value Overwrite(Value x, Value rows, Value slices) {
+  const Value kept = DimOf(rows, 0) - 1 - Unique(Reverse(Int64(rows), {0})).firsts;
+  if (kept.dim(0) == rows.dim(0)) return ScatterNd(x, Unsqueeze(rows, {1}), slices);
+  return ScatterNd(x, Unsqueeze(Gather(rows, kept), {1}), Gather(slices, kept));
+}
 
 Value TransposeBy(Value x, Value perm) {
   if (const std::optional<Ints> known = ConstantInts(perm)) {

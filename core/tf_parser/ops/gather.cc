@@ -50,34 +50,121 @@ Values GatherV2(OpContext& op) {
                   [&](int axis) { return Values{GatherInBatches(x, indices, axis, batch)}; });
 }
 
+bool IgnoresBadIndices(OpContext& op) { return op.String("bad_indices_policy", "") == "IGNORE"; }
+
 // Whether the IR's own GatherNd and ScatterNd take these coordinates.
-bool HasStaticDepth(Value indices) {
-  return indices.has_rank() && indices.dim(-1).is_static() && indices.dim(-1).size() > 0;
+bool ArePlain(OpContext& op, Value indices) {
+  return indices.has_rank() && indices.dim(-1).is_static() && indices.dim(-1).size() > 0 &&
+         !IgnoresBadIndices(op);
 }
 
 // x as a matrix with a row for each coordinate of any depth, and the rows that `indices` name.
+// Where bad indices are ignored, they name one more row, of zeros.
 struct Rows {
   Value matrix;
   Value picked;
   Value row_shape;
 };
 
-Rows AsRows(Value x, Value indices) {
+Rows AsRows(OpContext& op, Value x, Value indices) {
   const Value depth = DimOf(indices, -1);
   const Value outer = SliceAxis(ShapeOf(x), 0, 0, depth);
   const Value inner = SliceAxis(ShapeOf(x), 0, depth, kToEnd);
-  const Value listed = Reshape(indices, {Volume(ShapeOf(indices, 0, -1)), depth});
-  return {.matrix = Reshape(x, {Volume(outer), Volume(inner)}),
-          .picked = Ravel(listed, outer),
-          .row_shape = inner};
+  const Value listed = Reshape(Int64(indices), {Volume(ShapeOf(indices, 0, -1)), depth});
+  Rows rows = {.matrix = Reshape(x, {Volume(outer), Volume(inner)}),
+               .picked = Ravel(listed, outer),
+               .row_shape = inner};
+  if (IgnoresBadIndices(op)) {
+    const Value faults = ReduceSum(Int64(Or(Less(listed, 0), GreaterEqual(listed, outer))), {1});
+    rows.picked = Select(Equal(faults, 0), rows.picked, Volume(outer));
+    rows.matrix = Pad(rows.matrix, {0}, {1}, {0}, ZeroLike(x));
+  }
+  return rows;
 }
 
 Values GatherNdOp(OpContext& op) {
   const Value x = op.Input(0);
   const Value indices = IndexInput(op, 1);
-  if (HasStaticDepth(indices)) return {GatherNd(x, indices)};
-  const Rows rows = AsRows(x, indices);
+  if (ArePlain(op, indices)) return {GatherNd(x, indices)};
+  const Rows rows = AsRows(op, x, indices);
   return {Reshape(Gather(rows.matrix, rows.picked), {ShapeOf(indices, 0, -1), rows.row_shape})};
+}
+
+Value Scatter(OpContext& op, Value x, Value indices, Value updates, std::string_view reduction) {
+  if (x.dtype() == DType::kBool && reduction != "none") {
+    const Value counts = Scatter(op, Int64(x), indices, Int64(updates), reduction);
+    return Cast(counts, DType::kBool);
+  }
+  if (ArePlain(op, indices) &&
+      (reduction != "none" || indices.shape().elements() == indices.dim(-1))) {
+    return ScatterNd(x, indices, updates, reduction);
+  }
+  const Rows rows = AsRows(op, x, indices);
+  const Value slices = Reshape(updates, {DimOf(rows.picked, 0), DimOf(rows.matrix, 1)});
+  Value result = reduction == "none"
+                     ? Overwrite(rows.matrix, rows.picked, slices)
+                     : ScatterNd(rows.matrix, Unsqueeze(rows.picked, {1}), slices, reduction);
+  if (IgnoresBadIndices(op)) result = SliceAxis(result, 0, 0, -1);
+  return Reshape(result, ShapeOf(x));
+}
+
+Values ScatterIntoZeros(OpContext& op) {
+  const Value updates = op.Input(1);
+  return {
+      Scatter(op, Expand(ZeroLike(updates), op.Input(2, 1)), IndexInput(op, 0), updates, "add")};
+}
+
+Values TensorScatter(OpContext& op) {
+  std::string_view reduction = "add";
+  if (op.op().ends_with("Update")) reduction = "none";
+  if (op.op().ends_with("Max")) reduction = "max";
+  if (op.op().ends_with("Min")) reduction = "min";
+  const Value updates = op.op().ends_with("Sub") ? -op.Input(2) : op.Input(2);
+  return {Scatter(op, op.Input(0), IndexInput(op, 1), updates, reduction)};
+}
+
+// `data` with the axes that it shares with `ids` made into one.
+Value SlicesFor(Value ids, Value data) {
+  return Reshape(data, {SizeOf(ids), SliceAxis(ShapeOf(data), 0, RankOf(ids), kToEnd)});
+}
+
+Values DynamicPartition(OpContext& op) {
+  const Value slices = SlicesFor(op.Input(1), op.Input(0));
+  const Value ids = Flatten(op.Input(1));
+  Values parts(PartCount(op, "num_partitions", 1));
+  for (int i = 0; i < std::ssize(parts); ++i) {
+    if (op.IsUsed(i)) parts[i] = Gather(slices, TruePositions(Equal(ids, i)));
+  }
+  return parts;
+}
+
+Values DynamicStitch(OpContext& op) {
+  const int count = op.input_count() / 2;
+  op.Require(count > 0, "has nothing to join");
+  Values ids;
+  Values parts;
+  for (int i = 0; i < count; ++i) {
+    ids.push_back(Flatten(op.Input(i)));
+    parts.push_back(SlicesFor(op.Input(i), op.Input(count + i)));
+  }
+  const Value rows = Concat(ids, 0);
+  const Value slices = Concat(parts, 0);
+  const Value blank = Expand(ZeroLike(slices), {Largest(rows + 1), ShapeOf(slices, 1)});
+  return {Overwrite(blank, rows, slices)};
+}
+
+Values Where(OpContext& op) {
+  const Value x = op.Input(0);
+  const Value mask = x.dtype() == DType::kBool ? x : NotEqual(x, ZeroLike(x));
+  if (x.has_rank() && x.rank() > 0) return {Transpose(NonZero(mask), {1, 0})};
+  return {Unravel(TruePositions(Flatten(mask)), ShapeOf(x))};
+}
+
+Values UnravelIndex(OpContext& op) {
+  const Value indices = op.Input(0);
+  const Value shape = Int64(op.Input(1, 1));
+  const Value coordinates = Transpose(Unravel(Flatten(indices), shape), {1, 0});
+  return {Cast(Reshape(coordinates, {DimOf(shape, 0), ShapeOf(indices)}), indices.dtype())};
 }
 
 Values OneHot(OpContext& op) {
@@ -100,6 +187,14 @@ constexpr Translator kTable[] = {
      .translate = GatherV2,
      .limits = "batch axes, or an axis that is computed, need known ranks"},
     {.ops = "GatherNd ResourceGatherNd", .translate = GatherNdOp},
+    {.ops = "ScatterNd", .translate = ScatterIntoZeros},
+    {.ops = "TensorScatterUpdate TensorScatterAdd TensorScatterSub TensorScatterMax "
+            "TensorScatterMin",
+     .translate = TensorScatter},
+    {.ops = "DynamicPartition", .translate = DynamicPartition},
+    {.ops = "DynamicStitch ParallelDynamicStitch", .translate = DynamicStitch},
+    {.ops = "Where", .translate = Where},
+    {.ops = "UnravelIndex", .translate = UnravelIndex},
     {.ops = "OneHot", .translate = OneHot, .limits = "an axis other than -1 needs a known rank"},
 };
 

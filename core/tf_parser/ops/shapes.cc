@@ -81,7 +81,7 @@ Values Empty(OpContext& op) {
 Values ZerosLike(OpContext& op) {
   const Value x = op.Input(0);
   op.Require(!x.type().list, "takes a tensor list, as only gradients do",
-             "export the graph for inference, without its gradients");
+             "Export the graph for inference, without its gradients.");
   return {Expand(ZeroLike(x), ShapeOf(x))};
 }
 

@@ -10,15 +10,6 @@
 namespace thaw::tf {
 namespace {
 
-// Each part is a node, so a count that a few bytes of a model state needs a bound.
-constexpr int64_t kMostParts = 1 << 20;
-
-int64_t PartCount(OpContext& op, std::string_view attribute, int64_t least) {
-  const int64_t count = op.Int(attribute);
-  op.Require(count >= least && count <= kMostParts, "has too few or too many parts");
-  return count;
-}
-
 // Inputs that must have one rank, so that any of them tells it for all.
 Values InputsOfOneRank(OpContext& op, int first, int count) {
   op.Require(count > 0, "has nothing to join");
