@@ -51,15 +51,17 @@ std::optional<Tensors> FoldWithinBudget(const Node& node, const Tensors& operand
   }
 
   Tensors results = EvaluateNode(node, operands);
-  int64_t spent = 0;
+  Size computed;
   for (Tensor& result : results) {
     const bool small = result.size() <= kMaxEagerElements;
     if (!copies && !small) continue;
     if (result.stored_size() == result.size()) result = eval::Computed(result);
-    spent += result.byte_size();
+    computed.elements += static_cast<double>(result.size());
+    computed.bytes += static_cast<double>(result.byte_size());
   }
   // A reduction is paid for by what it reads, so that the budget bounds time as well as memory.
-  budget -= std::min(budget, std::max(spent, static_cast<int64_t>(work)));
+  budget -= std::min(budget, static_cast<int64_t>(std::max(computed.bytes, work)));
+  if (copies && IsFill(computed, operands)) return std::nullopt;
   return results;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/eval/kernel.h"
 
@@ -46,10 +47,37 @@ Tensors ExpandKernel(const Node& node, const Tensors& in) {
   return {in[0].BroadcastTo(ResultDims(node))};
 }
 
-Tensors RangeKernel(const Node& node, const Tensors& in) {
-  const Ints dims = ResultDims(node);
+// Of floats, as TensorFlow counts: in their own precision.
+double RangeLength(const Node& node, const Tensors& in) {
   const DType dtype = in[0].dtype();
-  Ints values = Iota(0, dims[0]);
+  Require(node, in[2].Doubles()[0] != 0, "the step is 0");
+  if (IsFloat(dtype)) {
+    const double steps = in[1]
+                             .Combined(Tensor::Arithmetic::kSub, in[0])
+                             .Combined(Tensor::Arithmetic::kDiv, in[2])
+                             .Doubles()[0];
+    Require(node, !std::isnan(steps), "the length is not a number");
+    return std::max(std::ceil(steps), 0.0);
+  }
+  int64_t low = in[0].Integers()[0];
+  int64_t high = in[1].Integers()[0];
+  auto step = static_cast<uint64_t>(in[2].Integers()[0]);
+  if (in[2].Doubles()[0] < 0) {
+    std::swap(low, high);
+    step = -step;
+  }
+  if (IsSigned(dtype) ? high <= low : static_cast<uint64_t>(high) <= static_cast<uint64_t>(low)) {
+    return 0;
+  }
+  const uint64_t length = (static_cast<uint64_t>(high) - low - 1) / step + 1;
+  return static_cast<double>(length);
+}
+
+Tensors RangeKernel(const Node& node, const Tensors& in) {
+  constexpr double kHuge = 0x1p62;
+  const Ints dims = {static_cast<int64_t>(std::min(RangeLength(node, in), kHuge))};
+  const DType dtype = in[0].dtype();
+  Ints values = Iota(0, CheckedSize(dims));
   if (IsFloat(dtype)) {
     return {Tensor::FromInts(dtype, dims, values)
                 .Combined(Tensor::Arithmetic::kMul, in[2])
@@ -68,7 +96,7 @@ constexpr auto kKernels = std::to_array<Kernel>({
     {&op::kUnsqueeze, ToResultShape, NoWork},
     {&op::kTranspose, TransposeKernel, NoWork},
     {&op::kExpand, ExpandKernel},
-    {&op::kRange, RangeKernel},
+    {&op::kRange, RangeKernel, RangeLength},
 });
 
 }  // namespace

@@ -1,0 +1,1 @@
+thaw_test(eval_test thaw_eval)

@@ -1,0 +1,1 @@
+thaw_test(ir_test thaw_ir)
