@@ -1,0 +1,161 @@
+// Matrix products, convolutions and pools.
+#include <algorithm>
+#include <cmath>
+
+#include "core/ir/module.h"
+#include "core/ir/ops.h"
+#include "core/targets/onnx/emitter.h"
+#include "core/targets/onnx/gemm.h"
+#include "core/targets/onnx/windows.h"
+
+namespace thaw::onnx {
+namespace {
+
+// The runtime pools over at most this many axes.
+constexpr size_t kMaxPooledAxes = 3;
+
+Value SwapLastAxes(Value x, Emitter& onnx) {
+  if (x.has_rank()) return MoveAxis(x, x.rank() - 1, x.rank() - 2);
+  return onnx.Emit("Einsum", {x}, {{"equation", "...ij->...ji"}}, {x.dtype()});
+}
+
+Values LowerMatMul(const Node& node, Emitter& onnx) {
+  const bool transpose_a = node.attrs().Bool("transpose_a");
+  const bool transpose_b = node.attrs().Bool("transpose_b");
+  if ((transpose_a || transpose_b) && FitsGemm(node)) return AsGemm(node, {}, onnx);
+  return onnx.As("MatMul", {transpose_a ? SwapLastAxes(node.input(0), onnx) : node.input(0),
+                            transpose_b ? SwapLastAxes(node.input(1), onnx) : node.input(1)});
+}
+
+bool AllAre(const Ints& values, int64_t value) { return values == Ints(values.size(), value); }
+
+// Whether SAME may need less than no padding, which the runtime takes literally.
+bool SkipsElements(const Ints& kernel, const Window& window) {
+  if (!window.same || AllAre(kernel, 1)) return false;
+  for (size_t i = 0; i < kernel.size(); ++i) {
+    if (kernel[i] > 0 && kernel[i] < window.strides[i]) return true;
+  }
+  return false;
+}
+
+Window Unpadded(const Window& window) { return {window.strides, window.dilations}; }
+
+Attributes WindowAttributes(const Ints& kernel, const Window& window) {
+  Attributes attributes = {{"strides", window.strides}};
+  if (!Contains(kernel, -1)) attributes = attributes.With({"kernel_shape", kernel});
+  if (!AllAre(window.dilations, 1)) attributes = attributes.With({"dilations", window.dilations});
+  if (window.same) {
+    return AllAre(kernel, 1) ? attributes : attributes.With({"auto_pad", "SAME_UPPER"});
+  }
+  Ints pads = window.before;
+  pads.insert(pads.end(), window.after.begin(), window.after.end());
+  return attributes.With({"pads", pads});
+}
+
+Values LowerConv(const Node& node, Emitter& onnx) {
+  const Ints kernel = KernelOf(node);
+  const Window window = WindowOf(node);
+  const int64_t groups = node.attrs().Int("groups");
+  if (SkipsElements(kernel, window) && !Contains(kernel, -1)) {
+    return {Conv(PadForWindow(node.input(0), kernel, window, 0), node.input(1),
+                 node.input_count() > 2 ? node.input(2) : Value(), Unpadded(window), groups)};
+  }
+  return onnx.As("Conv", node.inputs(), WindowAttributes(kernel, window).With({"group", groups}));
+}
+
+Values LowerConvTranspose(const Node& node, Emitter& onnx) {
+  return onnx.As("ConvTranspose", node.inputs(),
+                 WindowAttributes(KernelOf(node), WindowOf(node))
+                     .With({"group", node.attrs().Int("groups")})
+                     .With({"output_padding", node.attrs().IntList("output_padding")}));
+}
+
+bool IsNeverNegative(Value x) {
+  const Node* clip = x.producer(op::kClip);
+  return x.producer(op::kRelu) != nullptr || (clip != nullptr && clip->attrs().Float("min") >= 0);
+}
+
+// The runtime merges a Pad with zeros into the padding of the pool after it. Whether that gives the
+// same result, and a pool that it accepts.
+bool MayMerge(const Node& pad, const Node& pool) {
+  const Window window = WindowOf(pool);
+  const Ints kernel = KernelOf(pool);
+  const int64_t narrowest = *std::min_element(kernel.begin(), kernel.end());
+  for (int operand : {1, 2}) {
+    const std::optional<Ints> sizes = ConstantInts(pad.input(operand));
+    if (!sizes) return false;
+    for (int64_t size : *sizes) {
+      if (size >= narrowest) return false;
+    }
+  }
+  return !window.same && AllAre(window.before, 0) && AllAre(window.after, 0) &&
+         AllAre(window.dilations, 1) && (pool.Is(op::kAvgPool) || IsNeverNegative(pad.input(0)));
+}
+
+// The pool's operand, behind a node that hides any Pad that must not be merged.
+Value PoolInput(const Node& pool, Emitter& onnx) {
+  const Value x = pool.input(0);
+  Value source = x;
+  while (source.producer(op::kCast) != nullptr || source.producer(op::kTranspose) != nullptr) {
+    source = source.node().input(0);
+  }
+  const Node* pad = source.producer(op::kPad);
+  if (pad == nullptr || pad->attrs().String("mode") != "constant" ||
+      UniformValue(pad->input(3)).value_or(0) != 0 || MayMerge(*pad, pool)) {
+    return x;
+  }
+  return onnx.Emit("Max", {x}, {}, x.type());
+}
+
+Values LowerMaxPool(const Node& node, Emitter& onnx) {
+  const Ints kernel = KernelOf(node);
+  const Window window = WindowOf(node);
+  if (kernel.size() > kMaxPooledAxes) return {MaxPoolBySlices(node)};
+  if (SkipsElements(kernel, window)) {
+    return {
+        MaxPool(PadForWindow(node.input(0), kernel, window, -HUGE_VAL), kernel, Unpadded(window))};
+  }
+  return onnx.As("MaxPool", {PoolInput(node, onnx)}, WindowAttributes(kernel, window));
+}
+
+Values LowerAvgPool(const Node& node, Emitter& onnx) {
+  const Ints kernel = KernelOf(node);
+  const Window window = WindowOf(node);
+  if (kernel.size() > kMaxPooledAxes || SkipsElements(kernel, window)) {
+    return {AvgPoolBySlices(node)};
+  }
+  return onnx.As("AveragePool", {PoolInput(node, onnx)}, WindowAttributes(kernel, window));
+}
+
+template <Value (*kBuild)(const Node&)>
+Values WithStaticKernel(const Node& node, Emitter& /*onnx*/) {
+  if (Contains(KernelOf(node), -1)) return {};
+  return {kBuild(node)};
+}
+
+constexpr Lowering kTable[] = {
+    {.op = &op::kMatMul, .lower = LowerMatMul, .types = kWideNumbers, .nature = Nature::kWraps},
+    {.op = &op::kConv,
+     .lower = LowerConv,
+     .types = kF32,
+     .otherwise = WithStaticKernel<ConvBySlices>},
+    {.op = &op::kConvTranspose,
+     .lower = LowerConvTranspose,
+     .types = kF32,
+     .otherwise = WithStaticKernel<ConvTransposeByConv>},
+    {.op = &op::kMaxPool,
+     .lower = LowerMaxPool,
+     .types = kF32F64,
+     .nature = Nature::kOrders,
+     .otherwise = WithStaticKernel<MaxPoolBySlices>},
+    {.op = &op::kAvgPool,
+     .lower = LowerAvgPool,
+     .types = kF32,
+     .otherwise = WithStaticKernel<AvgPoolBySlices>},
+};
+
+}  // namespace
+
+Lowerings LinearLowerings() { return kTable; }
+
+}  // namespace thaw::onnx

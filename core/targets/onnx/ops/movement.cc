@@ -1,0 +1,150 @@
+// Ops that pick and place elements.
+#include <algorithm>
+
+#include "core/ir/module.h"
+#include "core/ir/ops.h"
+#include "core/targets/onnx/emitter.h"
+
+namespace thaw::onnx {
+namespace {
+
+Attributes AxisOf(const Node& node) { return {{"axis", node.attrs().Int("axis")}}; }
+
+Values LowerConcat(const Node& node, Emitter& onnx) {
+  return onnx.As("Concat", node.inputs(), AxisOf(node));
+}
+
+Values LowerSplit(const Node& node, Emitter& onnx) {
+  return onnx.As("Split", node.inputs(), AxisOf(node));
+}
+
+// Going backwards, ONNX moves a start that lies before the front onto the first element, and the
+// runtime takes the largest integers as an end to mean the front. This gives ends that make both
+// slices empty, as Python has them.
+Value BackwardEnds(const Node& node) {
+  const Ints& axes = node.attrs().IntList("axes");
+  const Ints& steps = node.attrs().IntList("steps");
+  const std::optional<Ints> known_starts = ConstantInts(node.input(1));
+  const std::optional<Ints> known_ends = ConstantInts(node.input(2));
+  Values ends;
+  for (int i = 0; i < axes.size(); ++i) {
+    Value end = At(node.input(2), i);
+    if (steps[i] < 0) {
+      const Value size = DimOf(node.input(0), axes[i]);
+      if (!known_ends || (*known_ends)[i] >= INT32_MAX) end = Min(end, size);
+      if (!known_starts || (*known_starts)[i] < -1) {
+        end = Select(Less(At(node.input(1), i), -size), 0, end);
+      }
+    }
+    ends.push_back(end);
+  }
+  return IntsOperand(ends).In(node.module());
+}
+
+Values LowerSlice(const Node& node, Emitter& onnx) {
+  const Ints& steps = node.attrs().IntList("steps");
+  const bool backwards = std::any_of(steps.begin(), steps.end(), [](int64_t s) { return s < 0; });
+  return onnx.As("Slice",
+                 {node.input(0), node.input(1), backwards ? BackwardEnds(node) : node.input(2),
+                  onnx.Vector(node.attrs().IntList("axes")),
+                  steps == Ints(steps.size(), 1) ? Value() : onnx.Vector(steps)});
+}
+
+// `sizes`, which are for `axes`, spread over all axes of x.
+Value ForAllAxes(Value x, Value sizes, const Ints& axes) {
+  Module& module = x.module();
+  if (!x.has_rank()) {
+    const Value positions = Unsqueeze(Constant(module, Tensor::Vector(axes)), {1});
+    return ScatterNd(FullLike(ShapeOf(x), 0), positions, sizes);
+  }
+  // Position 0 is for the axes that are not padded.
+  Ints positions(x.rank(), 0);
+  for (int i = 0; i < axes.size(); ++i) positions[x.shape().Axis(axes[i])] = i + 1;
+  return Gather(IntsOperand({0, sizes}).In(module), Constant(module, Tensor::Vector(positions)));
+}
+
+Values LowerPad(const Node& node, Emitter& onnx) {
+  const Value x = node.input(0);
+  const Ints& axes = node.attrs().IntList("axes");
+  const std::string& mode = node.attrs().String("mode");
+  const Value pads =
+      Concat({ForAllAxes(x, node.input(1), axes), ForAllAxes(x, node.input(2), axes)}, 0);
+  if (mode != "constant") return onnx.As("Pad", {x, pads}, {{"mode", mode}});
+  const Value fill = node.input(3);
+  return onnx.As("Pad", {x, pads, UniformValue(fill) == 0 ? Value() : fill});
+}
+
+// Pads the elements' positions, and then fetches the elements.
+Values PadByPosition(const Node& node, Emitter& /*onnx*/) {
+  const Value x = node.input(0);
+  const Value positions = Reshape(Range(1, SizeOf(x) + 1), ShapeOf(x));
+  const Value padded = Pad(positions, node.input(1), node.input(2), node.attrs().IntList("axes"), 0,
+                           node.attrs().String("mode"));
+  return {Gather(Concat({Flatten(node.input(3)), Flatten(x)}, 0), padded)};
+}
+
+Values LowerGather(const Node& node, Emitter& onnx) {
+  return onnx.As(node.Is(op::kGather) ? "Gather" : "GatherElements", node.inputs(), AxisOf(node));
+}
+
+Values LowerGatherNd(const Node& node, Emitter& onnx) {
+  return onnx.As("GatherND", {node.input(0), Cast(node.input(1), DType::kInt64)},
+                 {{"batch_dims", node.attrs().Int("batch_dims")}});
+}
+
+// For opsets in which ScatterND cannot combine: applies one update in each trip.
+Value ScatterInTurn(Value x, Value indices, Value updates, const OpDef& combine) {
+  const Value depth = DimOf(indices, -1);
+  const Value count = SizeOf(indices) / depth;
+  const Value rows = Reshape(indices, {count, 1, depth});
+  const Value slice = SliceAxis(ShapeOf(x), 0, depth, kToEnd);
+  const Value slices = Reshape(updates, {count, 1, slice});
+  return While(count, {}, {x}, [&](Value trip, const Values& carried) {
+    const Value row = Gather(rows, trip);
+    const Value combined = Binary(combine, GatherNd(carried[0], row), Gather(slices, trip));
+    return Trip{.carried = {ScatterNd(carried[0], row, combined)}};
+  })[0];
+}
+
+Values LowerScatterNd(const Node& node, Emitter& onnx) {
+  const Value x = node.input(0);
+  const Value indices = Cast(node.input(1), DType::kInt64);
+  const Value updates = node.input(2);
+  const std::string& reduction = node.attrs().String("reduction");
+  if (reduction == "none") return onnx.As("ScatterND", {x, indices, updates});
+
+  if (!(kF32F64 | kIntegers).Has(x.dtype())) {
+    const DType wide = IsFloat(x.dtype()) ? DType::kFloat32 : DType::kInt32;
+    return {Cast(ScatterNd(Cast(x, wide), indices, Cast(updates, wide), reduction), x.dtype())};
+  }
+  const bool orders = reduction == "max" || reduction == "min";
+  if (onnx.opset() >= (orders ? 18 : 16)) {
+    return onnx.As("ScatterND", {x, indices, updates}, {{"reduction", reduction}});
+  }
+  const OpDef& arithmetic = reduction == "add" ? op::kAdd : op::kMul;
+  const OpDef& extreme = reduction == "max" ? op::kMax : op::kMin;
+  return {ScatterInTurn(x, indices, updates, orders ? extreme : arithmetic)};
+}
+
+constexpr Lowering kTable[] = {
+    {.op = &op::kConcat, .lower = LowerConcat},
+    {.op = &op::kSplit, .lower = LowerSplit},
+    {.op = &op::kSlice, .lower = LowerSlice},
+    {.op = &op::kPad,
+     .lower = LowerPad,
+     .types = kWideNumbers |
+              TypeSet{DType::kBool, DType::kInt8, DType::kUInt8, DType::kUInt32, DType::kUInt64},
+     .otherwise = PadByPosition},
+    {.op = &op::kTile, .same_as = "Tile", .types = kAllButHalves},
+    {.op = &op::kGather, .lower = LowerGather},
+    {.op = &op::kGatherElements, .lower = LowerGather},
+    {.op = &op::kGatherNd, .lower = LowerGatherNd},
+    {.op = &op::kScatterNd, .lower = LowerScatterNd},
+    {.op = &op::kNonZero, .same_as = "NonZero"},
+};
+
+}  // namespace
+
+Lowerings MovementLowerings() { return kTable; }
+
+}  // namespace thaw::onnx

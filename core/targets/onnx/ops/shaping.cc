@@ -1,0 +1,92 @@
+// Ops that read or change a shape.
+#include <algorithm>
+
+#include "core/ir/module.h"
+#include "core/ir/ops.h"
+#include "core/targets/onnx/emitter.h"
+
+namespace thaw::onnx {
+namespace {
+
+// Whether `shape` means the same when a 0 in it copies the size of x.
+bool MayCopyZeros(Value x, Value shape) {
+  const std::optional<Dims> sizes = Contents(shape);
+  if (!sizes) return false;
+  for (int axis = 0; axis < sizes->size(); ++axis) {
+    const Dim& size = (*sizes)[axis];
+    if (size.is_static() && size.size() != 0) continue;
+    if (!x.has_rank() || axis >= x.rank() || !(x.dim(axis) == size)) return false;
+  }
+  return true;
+}
+
+// The node's shape as a constant in ONNX's terms: 0 copies a size, and -1 stands for the rest.
+std::optional<Ints> ConstantShape(const Node& node) {
+  const Value x = node.input(0);
+  const Shape& shape = node.output().shape();
+  if (!shape.has_rank()) return std::nullopt;
+  Ints sizes = shape.sizes();
+  if (Contains(sizes, 0)) return std::nullopt;
+  if (std::count(sizes.begin(), sizes.end(), -1) <= 1) return sizes;
+  // With a copied size, which may be 0, the rest could not be told.
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (sizes[axis] != -1) continue;
+    if (!x.has_rank() || axis >= x.rank() || !(x.dim(axis) == shape[axis])) return std::nullopt;
+    sizes[axis] = 0;
+  }
+  return sizes;
+}
+
+Values LowerReshape(const Node& node, Emitter& onnx) {
+  const Value x = node.input(0);
+  Value shape = node.input(1);
+  if (const std::optional<Ints> sizes = ConstantShape(node)) {
+    return onnx.As("Reshape", {x, onnx.Vector(*sizes)});
+  }
+  if (node.attrs().Bool("zero_copies")) return onnx.As("Reshape", {x, shape});
+  if (node.output().shape().is_static()) shape = onnx.Vector(node.output().shape().sizes());
+  if (MayCopyZeros(x, shape)) return onnx.As("Reshape", {x, shape});
+  if (onnx.opset() >= 14) return onnx.As("Reshape", {x, shape}, {{"allowzero", 1}});
+  return If(
+      Equal(SizeOf(x), 0),
+      [&]() -> Values {
+        return {Expand(Constant(node.module(), Tensor::Zeros(x.dtype(), {})), Max(shape, 0))};
+      },
+      [&] { return onnx.As("Reshape", {x, shape}); });
+}
+
+Values LowerSqueeze(const Node& node, Emitter& onnx) {
+  return onnx.As(node.Is(op::kSqueeze) ? "Squeeze" : "Unsqueeze",
+                 {node.input(0), onnx.Vector(node.attrs().IntList("axes"))});
+}
+
+Values LowerTranspose(const Node& node, Emitter& onnx) {
+  return onnx.As("Transpose", node.inputs(), {{"perm", node.attrs().IntList("perm")}});
+}
+
+Values LowerRange(const Node& node, Emitter& onnx) {
+  const Value start = node.input(0);
+  const Value step = node.input(2);
+  if (!IsFloat(start.dtype())) return onnx.As("Range", node.inputs());
+  // The runtime adds the step again and again, and rounding errors pile up.
+  const Value count = Cast(Ceil((node.input(1) - start) / step), DType::kInt64);
+  return {start + Cast(Range(0, count), start.dtype()) * step};
+}
+
+constexpr Lowering kTable[] = {
+    {.op = &op::kShape, .same_as = "Shape"},
+    {.op = &op::kReshape, .lower = LowerReshape},
+    {.op = &op::kSqueeze, .lower = LowerSqueeze},
+    {.op = &op::kUnsqueeze, .lower = LowerSqueeze},
+    {.op = &op::kTranspose, .lower = LowerTranspose},
+    {.op = &op::kExpand, .same_as = "Expand", .types = kAllButHalves | TypeSet{DType::kFloat16}},
+    {.op = &op::kRange,
+     .lower = LowerRange,
+     .types = kWideNumbers | TypeSet{DType::kFloat16, DType::kBFloat16}},
+};
+
+}  // namespace
+
+Lowerings ShapingLowerings() { return kTable; }
+
+}  // namespace thaw::onnx
