@@ -1,10 +1,12 @@
 #include "core/ir/formulas.h"
 
+#include <array>
 #include <cmath>
 #include <numbers>
 
 #include "core/base/diagnostic.h"
 #include "core/base/text.h"
+#include "core/ir/ops/complex.h"
 #include "core/ir/ops/elementwise.h"
 
 namespace thaw {
@@ -70,5 +72,44 @@ Value Hypot(Value a, Value b) {
   const Value q = b / scale;
   return Sqrt(p * p + q * q) * scale;
 }
+
+Value Polynomial(Value x, std::span<const double> coefficients) {
+  Value sum = x * coefficients[0] + coefficients[1];
+  for (double coefficient : coefficients.subspan(2)) sum = sum * x + coefficient;
+  return sum;
+}
+
+// Wichura's algorithm AS 241, good to 16 digits.
+Value NormalQuantile(Value from_middle, Value tail) {
+  struct Ratio {
+    std::array<double, 8> above;
+    std::array<double, 8> below;
+    Value At(Value x) const { return Polynomial(x, above) / Polynomial(x, below); }
+  };
+  static constexpr Ratio kMiddle = {
+      {2509.0809287301227, 33430.57558358813, 67265.7709270087, 45921.95393154987,
+       13731.69376550946, 1971.5909503065513, 133.14166789178438, 3.3871328727963665},
+      {5226.495278852854, 28729.085735721943, 39307.89580009271, 21213.794301586597,
+       5394.196021424751, 687.1870074920579, 42.31333070160091, 1}};
+  static constexpr Ratio kNearTail = {
+      {0.0007745450142783414, 0.022723844989269184, 0.2417807251774506, 1.2704582524523684,
+       3.6478483247632045, 5.769497221460691, 4.630337846156546, 1.4234371107496835},
+      {1.0507500716444169e-09, 0.0005475938084995345, 0.015198666563616457, 0.14810397642748008,
+       0.6897673349851, 1.6763848301838038, 2.053191626637759, 1}};
+  static constexpr Ratio kFarTail = {
+      {2.0103343992922881e-07, 2.7115555687434876e-05, 0.0012426609473880784, 0.026532189526576124,
+       0.29656057182850487, 1.7848265399172913, 5.463784911164114, 6.657904643501103},
+      {2.0442631033899397e-15, 1.421511758316446e-07, 1.8463183175100548e-05, 0.0007868691311456133,
+       0.014875361290850615, 0.1369298809227358, 0.599832206555888, 1}};
+  const Value depth = Sqrt(-Log(tail));
+  const Value outer =
+      Select(Equal(tail, 0), kInfinity,
+             Select(Less(depth, 5), kNearTail.At(depth - 1.6), kFarTail.At(depth - 5)));
+  return Select(LessEqual(Abs(from_middle), 0.425),
+                from_middle * kMiddle.At(0.180625 - from_middle * from_middle),
+                Sign(from_middle) * outer);
+}
+
+Value Magnitude(Value x) { return IsComplex(x.dtype()) ? Hypot(Real(x), Imag(x)) : Abs(x); }
 
 }  // namespace thaw

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <span>
 
 #include "core/ir/builder.h"
 
@@ -32,5 +33,15 @@ Value Expm1(Value x);
 Value Log1p(Value x);
 Value Atan2(Value y, Value x);
 Value Hypot(Value a, Value b);
+
+// The coefficients go from the highest power down, and are at least two.
+Value Polynomial(Value x, std::span<const double> coefficients);
+
+// The standard normal quantile of the probability p, given as p - 1/2 and as min(p, 1 - p), so that
+// neither the middle nor the tails lose digits.
+Value NormalQuantile(Value from_middle, Value tail);
+
+// The absolute value of real or complex numbers, as a real number.
+Value Magnitude(Value x);
 
 }  // namespace thaw

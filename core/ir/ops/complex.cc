@@ -42,6 +42,11 @@ DType PartType(DType type) {
 }
 
 Value Complex(Value real, Value imag) { return Make(op::kComplex, {real, imag}); }
+Value AsType(Value x, DType type) {
+  const Value real = Cast(x, PartType(type));
+  return IsComplex(type) ? Complex(real, ScalarLike(real, 0)) : real;
+}
+
 Value Real(Value x) { return IsComplex(x.dtype()) ? Make(op::kReal, {x}) : x; }
 Value Imag(Value x) { return IsComplex(x.dtype()) ? Make(op::kImag, {x}) : FullLike(x, 0); }
 Value Conj(Value x) { return IsComplex(x.dtype()) ? Complex(Real(x), -Imag(x)) : x; }

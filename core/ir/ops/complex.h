@@ -16,6 +16,8 @@ extern const OpDef kReal, kImag;
 DType PartType(DType type);
 
 Value Complex(Value real, Value imag);
+// A real x as a number of the given type, real or complex.
+Value AsType(Value x, DType type);
 // These three take real numbers too.
 Value Real(Value x);
 Value Imag(Value x);

@@ -2,6 +2,7 @@
 // three by a reshape, which needs neither branches nor the operand's rank.
 #include "core/ir/formulas.h"
 #include "core/ir/ops/complex.h"
+#include "core/ir/repeat.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -32,19 +33,12 @@ Value ReduceRunTimeAxes(const OpDef& reduction, Value x, Value axes, bool keep_d
   const Value shape = ShapeOf(x);
   axes = FromFront(Flatten(axes), shape);
   // The state is the elements in a row, and their shape.
-  const auto reduce_one = [&](const Values& state, Value axis) -> Values {
-    return {Flatten(Reduce(reduction, AroundAxis(state[0], state[1], axis), {1})),
-            Select(Equal(Range(0, DimOf(shape, 0)), axis), 1, state[1])};
-  };
-  Values state = {Flatten(x), shape};
-  constexpr int64_t kMostUnrolled = 8;
-  if (const Dim count = axes.dim(0); count.is_static() && count.size() <= kMostUnrolled) {
-    for (int64_t i = 0; i < count.size(); ++i) state = reduce_one(state, At(axes, i));
-  } else {
-    state = While(DimOf(axes, 0), {}, state, [&](Value trip, const Values& carried) {
-      return Trip{.carried = reduce_one(carried, Gather(axes, trip))};
-    });
-  }
+  const Values state =
+      Repeat(DimOf(axes, 0), {Flatten(x), shape}, [&](Value i, const Values& last) -> Values {
+        const Value axis = Gather(axes, i);
+        return {Flatten(Reduce(reduction, AroundAxis(last[0], last[1], axis), {1})),
+                Select(Equal(Range(0, DimOf(shape, 0)), axis), 1, last[1])};
+      });
   return Reshape(state[0], keep_dims ? state[1] : WithoutAxes(shape, axes));
 }
 
@@ -99,7 +93,7 @@ Values EuclideanNorm(OpContext& op) {
   const Value x = Widened(op.Input(0));
   const Value sum = ReduceAsAsked(op, op::kReduceSum, Real(x * Conj(x)));
   const Value norm = Sqrt(IsInteger(dtype) ? Cast(sum, DType::kFloat64) : sum);
-  return {IsComplex(dtype) ? Complex(norm, ScalarLike(norm, 0)) : Cast(norm, dtype)};
+  return {AsType(norm, dtype)};
 }
 
 Values L2Loss(OpContext& op) {
