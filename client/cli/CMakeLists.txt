@@ -6,5 +6,5 @@ thaw_library(thaw_cli USES thaw_base thaw_protos PRIVATE CLI11::CLI11 nlohmann_j
 if(TARGET thaw_core)
   add_executable(thaw main.cc)
   target_compile_options(thaw PRIVATE ${THAW_WARNINGS})
-  target_link_libraries(thaw PRIVATE thaw_cli thaw_core)
+  target_link_libraries(thaw PRIVATE thaw_cli thaw_client thaw_core ${THAW_STATIC_RUNTIME})
 endif()

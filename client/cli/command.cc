@@ -154,7 +154,11 @@ class Parser {
     for (const char* name : {"--graphdef", "--input", "--saved-model", "--checkpoint"}) {
       app.add_option_function<std::string>(name, add_model)->group(kHidden);
     }
-    app.add_option("--server", command_.server, "Have a thaw-server do the work")
+    const auto set_server = [this](const std::string& text) {
+      command_.server = Address::Parse(text);
+      if (!command_.server) throw UsageError(Cat("--server needs HOST:PORT, not '", text, "'"));
+    };
+    app.add_option_function<std::string>("--server", set_server, "Have a thaw-server do the work")
         ->type_name("HOST:PORT");
     app.add_flag("-v,--verbose,--debug", command_.verbose, "Print more, on a terminal or not");
     // Constants are always folded.

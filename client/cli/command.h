@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "core/base/address.h"
 #include "thaw/v1/options.pb.h"
 
 namespace thaw::cli {
@@ -17,8 +19,8 @@ struct Command {
 
   std::string model;
   v1::ConvertOptions options;
-  // Empty to work in this process.
-  std::string server;
+  // None to work in this process.
+  std::optional<Address> server;
   bool quiet = false;
   bool verbose = false;
 

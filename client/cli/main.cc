@@ -1,7 +1,7 @@
 // The thaw command.
 #include <csignal>
 #include <cstdio>
-#include <optional>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +11,7 @@
 #include "client/cli/describe.h"
 #include "client/cli/json.h"
 #include "client/cli/option_values.h"
+#include "client/client.h"
 #include "core/base/cpus.h"
 #include "core/base/file_sink.h"
 #include "core/base/local_model.h"
@@ -24,6 +25,7 @@ namespace {
 constexpr int kDone = 0;
 constexpr int kRefused = 1;
 constexpr int kWrongUsage = 2;
+constexpr int kServerUnavailable = 3;
 
 Environment LocalEnvironment() {
   return {.threads = UsableCpus(), .open_scratch_file = []() -> absl::StatusOr<int> {
@@ -33,18 +35,42 @@ Environment LocalEnvironment() {
           }};
 }
 
+CallObserver ObserverFor(Console& console) {
+  return {.on_progress = std::bind_front(&Console::OnProgress, &console),
+          .on_diagnostic = std::bind_front(&Console::OnDiagnostic, &console)};
+}
+
 absl::Status PrintResult(std::string_view text) {
   const bool is_written =
       std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
-  return is_written ? absl::OkStatus() : SystemError("cannot write to standard output");
+  if (is_written) return absl::OkStatus();
+  return absl::FailedPreconditionError(SystemError("cannot write to standard output").message());
+}
+
+// The code for a failure that came without a diagnostic.
+Code CodeOf(const absl::Status& status) {
+  if (absl::IsInvalidArgument(status)) return Code::kInvalidOption;
+  if (absl::IsResourceExhausted(status)) return Code::kLimitExceeded;
+  return absl::IsInternal(status) ? Code::kInternal : Code::kWriteFailed;
 }
 
 // Says why the command failed, unless the converter has, and returns the exit status.
-int Fail(const absl::Status& status, Console& console) {
+int Fail(const Command& command, const absl::Status& status, Console& console) {
+  v1::Diagnostic diagnostic;
+  diagnostic.set_severity(v1::SEVERITY_ERROR);
+  const bool is_about_model = absl::IsInvalidArgument(status) ||
+                              absl::IsResourceExhausted(status) || absl::IsInternal(status) ||
+                              absl::IsFailedPrecondition(status);
+  if (command.server && !is_about_model) {
+    diagnostic.set_code("server-unavailable");
+    diagnostic.set_message(Escaped(Cat(*command.server, ": ", std::string(status.message()))));
+    diagnostic.set_remedy(
+        "check that a thaw-server runs there and try again, or leave out --server");
+    console.OnDiagnostic(diagnostic);
+    return kServerUnavailable;
+  }
   if (!console.has_error()) {
-    const Diagnostic cause = DiagnosticOf(status, Code::kWriteFailed);
-    v1::Diagnostic diagnostic;
-    diagnostic.set_severity(v1::SEVERITY_ERROR);
+    const Diagnostic cause = DiagnosticOf(status, CodeOf(status));
     diagnostic.set_code(std::string(ToString(cause.code)));
     diagnostic.set_message(cause.message);
     diagnostic.set_remedy(cause.remedy);
@@ -85,7 +111,9 @@ absl::StatusOr<v1::Report> ConvertToFile(const Command& command, const LocalMode
   FileSink sink(command.output, model.ids);
   THAW_RETURN_IF_ERROR(sink.CheckDestination());
   absl::StatusOr<v1::Report> report =
-      Convert(model.source, command.options, sink, console, LocalEnvironment());
+      command.server ? Client(*command.server)
+                           .Convert(model.source, command.options, sink, ObserverFor(console))
+                     : Convert(model.source, command.options, sink, console, LocalEnvironment());
   THAW_RETURN_IF_ERROR(report.status());
   THAW_RETURN_IF_ERROR(sink.Commit());
   return report;
@@ -96,7 +124,7 @@ int RunConvert(const Command& command) {
   const absl::StatusOr<LocalModel> model = MapLocalModel(command.model);
   ReportWriter writer(command.report, model.ok() ? model->ids : std::vector<FileId>());
   if (const absl::Status status = writer.CheckDestination(); !status.ok()) {
-    return Fail(status, console);
+    return Fail(command, status, console);
   }
 
   absl::StatusOr<v1::Report> report =
@@ -105,14 +133,14 @@ int RunConvert(const Command& command) {
   if (report.ok()) {
     console.Remark(Describe(*report, command.output, console.seconds(), command.verbose));
   } else {
-    exit_status = Fail(report.status(), console);
+    exit_status = Fail(command, report.status(), console);
     report = v1::Report();
     report->mutable_diagnostics()->Add(console.diagnostics().begin(), console.diagnostics().end());
   }
   console.ClearBar();
   if (const absl::Status status = writer.Write(*report); !status.ok()) {
     Console fresh(command.quiet, command.verbose);
-    return Fail(status, fresh);
+    return Fail(command, status, fresh);
   }
   return exit_status;
 }
@@ -120,6 +148,10 @@ int RunConvert(const Command& command) {
 absl::StatusOr<v1::Inspection> InspectPath(const Command& command, Console& console) {
   const absl::StatusOr<LocalModel> model = MapLocalModel(command.model);
   THAW_RETURN_IF_ERROR(model.status());
+  if (command.server) {
+    return Client(*command.server)
+        .Inspect(model->source, command.options, command.graph_json, ObserverFor(console));
+  }
   return Inspect(model->source, command.options, command.graph_json, console, LocalEnvironment());
 }
 
@@ -129,7 +161,7 @@ int RunInspect(const Command& command) {
   console.ClearBar();
   int exit_status = kDone;
   if (!inspection.ok()) {
-    exit_status = Fail(inspection.status(), console);
+    exit_status = Fail(command, inspection.status(), console);
     if (!command.json) return exit_status;
     inspection = v1::Inspection();
     inspection->mutable_diagnostics()->Add(console.diagnostics().begin(),
@@ -142,7 +174,7 @@ int RunInspect(const Command& command) {
     text = command.graph_json ? inspection->graph_json() + "\n" : Describe(*inspection);
   }
   const absl::Status printed = PrintResult(text);
-  return printed.ok() ? exit_status : Fail(printed, console);
+  return printed.ok() ? exit_status : Fail(command, printed, console);
 }
 
 int Run(const std::vector<std::string>& arguments) {

@@ -26,11 +26,13 @@ File::~File() {
 }
 
 absl::StatusOr<File> File::CreateUnnamed(const std::string& folder) {
-  std::string path = folder + "/.thaw-XXXXXX";
-  File file(mkostemp(path.data(), O_CLOEXEC));
-  if (!file.is_open() || unlink(path.c_str()) != 0) {
-    return SystemError("cannot create a scratch file in '" + folder + "'");
+  File file(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!file.is_open() && errno == EOPNOTSUPP) {  // As on NFS.
+    std::string path = folder + "/.thaw-XXXXXX";
+    file = File(mkostemp(path.data(), O_CLOEXEC));
+    if (file.is_open()) unlink(path.c_str());
   }
+  if (!file.is_open()) return SystemError("cannot create a scratch file in '" + folder + "'");
   return file;
 }
 

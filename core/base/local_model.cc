@@ -81,6 +81,36 @@ std::optional<std::string> CheckpointPrefix(const std::string& name) {
   return name.substr(0, name.size() - extension.size());
 }
 
+// The step in a prefix such as "model-1000", and the name before it.
+std::optional<std::pair<uint64_t, std::string>> StepOf(const std::string& prefix) {
+  const size_t dash = prefix.rfind('-');
+  uint64_t step = 0;
+  if (dash == std::string::npos || !absl::SimpleAtoi(prefix.substr(dash + 1), &step))
+    return std::nullopt;
+  return std::pair(step, prefix.substr(0, dash));
+}
+
+// A run may write its graph only once, as "model.meta" beside "model-1000.index".
+std::optional<std::string> GraphOfCheckpoint(const fs::path& folder, const std::string& prefix) {
+  if (IsPresent(folder / (prefix + ".meta"))) return prefix + ".meta";
+  const auto step = StepOf(prefix);
+  if (step && IsPresent(folder / (step->second + ".meta"))) return step->second + ".meta";
+  return std::nullopt;
+}
+
+// `prefix` itself, unless it has no values and later steps of it have: then the last of those.
+std::string ValuesOfCheckpoint(const Names& names, const std::string& prefix) {
+  std::pair<uint64_t, std::string> last(0, prefix);
+  for (const std::string& name : names) {
+    if (!name.ends_with(".index")) continue;
+    const std::string candidate = fs::path(name).stem();
+    if (candidate == prefix) return prefix;
+    const auto step = StepOf(candidate);
+    if (step && step->second == prefix) last = std::max(last, {step->first, candidate});
+  }
+  return last.second;
+}
+
 File CopyOfPipe(const File& pipe, const fs::path& path) {
   absl::StatusOr<File> copy = File::CreateUnnamed(TemporaryFolder());
   Check(copy.status(), path);
@@ -204,7 +234,7 @@ class Gatherer {
     if (close == std::string_view::npos) return std::nullopt;
     const std::string_view path = text.substr(open + 1, close - open - 1);
     std::string prefix(path.substr(path.find_last_of("/\\") + 1));
-    if (!IsPresent(folder / (prefix + ".meta"))) return std::nullopt;
+    if (!GraphOfCheckpoint(folder, prefix)) return std::nullopt;
     return prefix;
   }
 
@@ -226,16 +256,20 @@ class Gatherer {
   }
 
   void AddCheckpoint(const fs::path& folder, const std::string& prefix) {
-    if (!IsPresent(folder / (prefix + ".meta"))) {
+    const std::optional<std::string> graph = GraphOfCheckpoint(folder, prefix);
+    if (!graph) {
       Refuse(Code::kForeignFormat,
              Cat("the checkpoint ", Quoted(folder / prefix),
                  " holds weights but no graph: ", Quoted(prefix + ".meta"), " is missing"),
              "put the .meta file beside it, or load the weights and export a SavedModel");
     }
-    for (const std::string& name : List(folder)) {
+    const Names names = List(folder);
+    const std::string values = ValuesOfCheckpoint(names, prefix);
+    for (const std::string& name : names) {
       // The oldest format keeps the values in a file that is named as the prefix.
       const bool is_old_format = name == prefix && !fs::is_directory(folder / name);
-      if (CheckpointPrefix(name) == prefix || is_old_format) Add(folder, name);
+      const bool holds_values = CheckpointPrefix(name) == values && !name.ends_with(".meta");
+      if (name == *graph || holds_values || is_old_format) Add(folder, name);
     }
   }
 

@@ -1,0 +1,88 @@
+// The thaw-server program.
+#include <csignal>
+#include <cstdlib>
+#include <string_view>
+#include <variant>
+
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/convert.h"
+#include "server/config.h"
+#include "server/grpc_server.h"
+#include "server/log.h"
+#include "server/monitoring.h"
+#include "server/pool/nursery.h"
+#include "server/worker.h"
+
+namespace thaw::server {
+namespace {
+
+// The server runs itself again with this argument, to have a clean process to fork workers from.
+constexpr const char* kNurseryArgument = "--as-nursery";
+
+v1::GetCapabilitiesResponse Advertised(const Capabilities& core, const Config& config) {
+  v1::GetCapabilitiesResponse response;
+  response.set_version(core.version);
+  for (int format = v1::FORMAT_ONNX; format <= v1::Format_MAX; ++format) {
+    response.add_formats(static_cast<v1::Format>(format));
+  }
+  response.set_min_opset(core.min_opset);
+  response.set_max_opset(core.max_opset);
+  response.set_default_opset(core.default_opset);
+  response.mutable_extra_domains()->Add(core.extra_domains.begin(), core.extra_domains.end());
+  response.mutable_ops()->Add(core.ops.begin(), core.ops.end());
+  response.set_max_upload_bytes(config.max_upload_bytes);
+  response.set_max_files(config.max_files);
+  return response;
+}
+
+absl::Status Serve(const Config& config, const Capabilities& capabilities) {
+  THAW_RETURN_IF_ERROR(File::CreateUnnamed(config.scratch_folder).status());
+
+  // Blocked before any thread starts, so that only sigwait sees them.
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  sigaddset(&stop_signals, SIGINT);
+  sigaddset(&stop_signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+
+  Admission admission(config.workers + config.queue);
+  WorkerPool pool({"/proc/self/exe", kNurseryArgument}, config.workers);
+  Metrics metrics(admission, pool, config.workers);
+  GrpcServer grpc({.config = config, .admission = admission, .pool = pool, .metrics = metrics},
+                  Advertised(capabilities, config));
+  MonitoringServer monitoring(metrics, admission);
+
+  const absl::StatusOr<int> port = grpc.Listen(config.listen);
+  THAW_RETURN_IF_ERROR(port.status());
+  const absl::StatusOr<int> metrics_port = monitoring.Listen(config.metrics_listen);
+  THAW_RETURN_IF_ERROR(metrics_port.status());
+  Log(Cat("listening on ", config.listen.host, ":", *port, ", metrics on ",
+          config.metrics_listen.host, ":", *metrics_port, ", workers: ", config.workers));
+
+  int received = 0;
+  sigwait(&stop_signals, &received);
+  Log(Cat("stopping; calls under way: ", admission.calls()));
+  grpc.Stop(std::chrono::seconds(config.grace_seconds));
+  return absl::OkStatus();
+}
+
+int Main(int argc, char** argv) {
+  // A closed log or a limit on file size then fails one write, instead of ending the process.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // This also builds the core's tables, once for all the workers that a nursery forks.
+  const Capabilities capabilities = GetCapabilities();
+  if (argc == 2 && std::string_view(argv[1]) == kNurseryArgument) return RunNursery(ServeOneJob);
+
+  const std::variant<Config, int> parsed = ParseFlags(argc, argv, capabilities.version);
+  if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
+  const absl::Status status = Serve(*std::get_if<Config>(&parsed), capabilities);
+  if (!status.ok()) Log(Cat("error: ", std::string(status.message())));
+  return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+}  // namespace
+}  // namespace thaw::server
+
+int main(int argc, char** argv) { return thaw::server::Main(argc, argv); }

@@ -1,0 +1,2 @@
+# Free of gRPC, which ThreadSanitizer cannot see through.
+thaw_library(thaw_pool USES thaw_base)
