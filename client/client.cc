@@ -4,8 +4,8 @@
 #include <grpcpp/security/credentials.h>
 
 #include <cstdint>
-#include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "core/base/chunks.h"
@@ -84,7 +84,10 @@ class Call {
     THAW_RETURN_IF_ERROR(own);
     THAW_RETURN_IF_ERROR(servers);
     THAW_RETURN_IF_ERROR(OfAnswer(result_.CheckWhole()));
-    if (!has_result_) return BrokenAnswer("it has no result");
+    if (std::is_same_v<Request, v1::ConvertRequest> && result_.declared_bytes() == 0) {
+      return BrokenAnswer("it has no result");
+    }
+
     return response;
   }
 
@@ -116,7 +119,6 @@ class Call {
     } else if (response.has_diagnostic()) {
       if (observer_.on_diagnostic) observer_.on_diagnostic(response.diagnostic());
     } else if (response.has_result()) {
-      has_result_ = true;
       for (const v1::FileInfo& file : response.result().files()) {
         THAW_RETURN_IF_ERROR(OfAnswer(result_.Declare(file.name(), file.size())));
       }
@@ -138,7 +140,6 @@ class Call {
   ChunkAssembler result_;
   const CallObserver& observer_;
   bool has_uploaded_ = false;
-  bool has_result_ = false;
 };
 
 }  // namespace

@@ -295,6 +295,9 @@ class Parser {
         (IsSamePath(command_.report, output) || IsSamePath(command_.report, output + ".data"))) {
       throw UsageError("--report names a file of the result");
     }
+    if (!command_.report.empty() && IsSamePath(command_.report, command_.model)) {
+      throw UsageError("--report names the model");
+    }
     command_.options.set_output_name(Escaped(name));
   }
 

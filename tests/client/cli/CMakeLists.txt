@@ -1,0 +1,1 @@
+thaw_test(cli_test thaw_cli)

@@ -1,0 +1,1 @@
+thaw_test(base_test thaw_base)
