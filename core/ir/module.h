@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/base/diagnostic.h"
@@ -34,6 +35,8 @@ class Module {
   // The names of the main graph's parameters and results, in their order.
   std::vector<std::string> input_names;
   std::vector<std::string> output_names;
+  // The values that some inputs, by name, have unless they are fed.
+  std::vector<std::pair<std::string, Tensor>> input_defaults;
 
   // Where nodes are made; see BuildScope.
   Graph& current_graph() const { return *current_graph_; }

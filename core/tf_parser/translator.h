@@ -27,6 +27,8 @@ struct Translator {
   // What is refused or differs, for docs/ops.md.
   std::string_view limits;
   std::string_view remedy;
+  // Whether to call it even when an input is of unknown type, after a refusal upstream.
+  bool takes_unknown = false;
 };
 
 // One table for each file in core/tf_parser/ops.

@@ -1,0 +1,110 @@
+#include "core/options.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+
+namespace thaw {
+namespace {
+
+std::vector<std::string> Strings(const google::protobuf::RepeatedPtrField<std::string>& field) {
+  return {field.begin(), field.end()};
+}
+
+tf::ImportOptions::Input InputOf(const v1::Input& input) {
+  if (!input.has_shape()) return {input.name()};
+  const Ints sizes(input.shape().dims().begin(), input.shape().dims().end());
+  if (std::any_of(sizes.begin(), sizes.end(), [](int64_t size) { return size < -1; })) {
+    Refuse(Code::kInvalidOption,
+           Cat("the shape ", sizes, " of '", input.name(), "' has a negative size"),
+           "write -1 for an open dimension");
+  }
+  return {input.name(), Shape::Of(sizes)};
+}
+
+tf::ImportOptions::State StateOf(v1::StateHandling state) {
+  switch (state) {
+    case v1::STATE_HANDLING_UNSPECIFIED:
+      return tf::ImportOptions::State::kRefuse;
+    case v1::STATE_HANDLING_EXPOSE:
+      return tf::ImportOptions::State::kExpose;
+    case v1::STATE_HANDLING_RESET:
+      return tf::ImportOptions::State::kReset;
+    default:
+      Refuse(Code::kInvalidOption, "the handling of state is not one that this version knows");
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> KnownExtraDomains() { return {"ai.onnx.contrib", "com.microsoft"}; }
+
+tf::OpenOptions OpenOptionsOf(const v1::ConvertOptions& options, const Environment& environment) {
+  const auto open_scratch_file = [open = environment.open_scratch_file] {
+    if (!open)
+      Refuse(Code::kForeignFormat, "this host has no room to unpack an archive", "unpack it first");
+    const absl::StatusOr<int> file = open();
+    if (!file.ok()) Refuse(Code::kWriteFailed, std::string(file.status().message()));
+    return *file;
+  };
+  return {Strings(options.tags()), environment.limits, open_scratch_file};
+}
+
+tf::ImportOptions ImportOptionsOf(const v1::ConvertOptions& options,
+                                  const Environment& environment) {
+  tf::ImportOptions result = {.outputs = Strings(options.outputs()),
+                              .signature = options.signature(),
+                              .use_default = Strings(options.use_default()),
+                              .ignore_default = Strings(options.ignore_default()),
+                              .state = StateOf(options.state()),
+                              .inputs_as_nchw = Strings(options.inputs_as_nchw()),
+                              .outputs_as_nchw = Strings(options.outputs_as_nchw()),
+                              .translators = environment.translators,
+                              .limits = environment.limits};
+  for (const v1::Input& input : options.inputs()) result.inputs.push_back(InputOf(input));
+  for (const v1::FixedInput& fixed : options.fixed_inputs()) {
+    result.fixed_inputs.push_back({fixed.name(), fixed.value()});
+  }
+  for (const v1::CustomOp& custom : options.custom_ops()) {
+    if (custom.op().empty() || custom.domain().empty()) {
+      Refuse(Code::kInvalidOption, "a custom op needs a name and a domain",
+             "write it as Op:domain");
+    }
+    result.custom_ops.push_back(
+        {custom.op(),
+         custom.domain(),
+         {custom.input_attributes().begin(), custom.input_attributes().end()}});
+  }
+  return result;
+}
+
+onnx::TargetOptions TargetOptionsOf(const v1::ConvertOptions& options) {
+  if (options.format() != v1::FORMAT_UNSPECIFIED && options.format() != v1::FORMAT_ONNX) {
+    Refuse(Code::kInvalidOption, "the format is not one that this version writes");
+  }
+  if (options.opset() != 0 &&
+      (options.opset() < onnx::kMinOpset || options.opset() > onnx::kMaxOpset)) {
+    Refuse(Code::kInvalidOption, Cat("opset ", options.opset(), " is not supported"),
+           Cat("choose one from ", onnx::kMinOpset, " to ", onnx::kMaxOpset));
+  }
+  const std::vector<std::string> known = KnownExtraDomains();
+  for (const std::string& domain : options.extra_domains()) {
+    if (std::find(known.begin(), known.end(), domain) == known.end()) {
+      Refuse(Code::kInvalidOption, Cat("the domain '", domain, "' is not known"),
+             Cat("choose among ", Join(known)));
+    }
+  }
+  const std::string& name = options.output_name();
+  if (name == "." || name == ".." ||
+      name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
+    Refuse(Code::kInvalidOption, Cat("'", name, "' is not a file name without a folder"));
+  }
+  onnx::TargetOptions result = {.opset = options.opset(),
+                                .external_data = options.external_data(),
+                                .allow_float32 = options.allow_float32(),
+                                .extra_domains = Strings(options.extra_domains())};
+  if (!name.empty()) result.file_name = name;
+  return result;
+}
+
+}  // namespace thaw

@@ -1,0 +1,116 @@
+#include "core/report.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/text.h"
+#include "core/model_ends.h"
+
+namespace thaw {
+namespace {
+
+// A model may hold a name of any length; a message must stay readable, and fit the wire.
+constexpr size_t kMaxText = 4000;
+
+std::string Shown(std::string_view text) {
+  return text.size() <= kMaxText ? Escaped(text) : Escaped(text.substr(0, kMaxText)) + "...";
+}
+
+void Fill(v1::Diagnostic& message, const Diagnostic& diagnostic) {
+  message.set_severity(diagnostic.severity == Severity::kError     ? v1::SEVERITY_ERROR
+                       : diagnostic.severity == Severity::kWarning ? v1::SEVERITY_WARNING
+                                                                   : v1::SEVERITY_INFO);
+  message.set_code(std::string(ToString(diagnostic.code)));
+  message.set_message(Shown(diagnostic.message));
+  message.set_remedy(
+      Shown(diagnostic.remedy.empty() ? UsualRemedy(diagnostic.code) : diagnostic.remedy));
+  message.set_node(Shown(diagnostic.node));
+  message.set_op(Shown(diagnostic.op));
+}
+
+// `module` names the open dimensions, and may be null.
+void Fill(v1::TensorInfo& message, std::string_view name, const Type& type, const Module* module) {
+  message.set_name(Shown(name));
+  message.set_type(std::string(ToString(type.dtype)));
+  message.set_unknown_rank(!type.shape.has_rank());
+  if (!type.shape.has_rank()) return;
+  for (const Dim& dim : type.shape.dims()) {
+    message.add_dims(module == nullptr ? ToString(dim) : Shown(module->NameOf(dim)));
+  }
+}
+
+Repeated<v1::TensorInfo> EndMessages(const Module& module, const std::vector<std::string>& names,
+                                     const Values& values, std::string (*layout_of)(Value)) {
+  Repeated<v1::TensorInfo> messages;
+  for (size_t i = 0; i < names.size(); ++i) {
+    v1::TensorInfo& message = *messages.Add();
+    Fill(message, names[i], values[i].type(), &module);
+    message.set_layout(layout_of(values[i]));
+  }
+  return messages;
+}
+
+}  // namespace
+
+Repeated<v1::Diagnostic> DiagnosticMessages(const Diagnostics& diagnostics, int64_t most) {
+  Repeated<v1::Diagnostic> messages;
+  std::set<std::pair<std::string_view, std::string_view>> seen;
+  int64_t left_out = 0;
+  for (const Severity severity : {Severity::kError, Severity::kWarning, Severity::kInfo}) {
+    for (const Diagnostic& diagnostic : diagnostics) {
+      if (diagnostic.severity != severity ||
+          !seen.emplace(diagnostic.node, diagnostic.message).second)
+        continue;
+      if (messages.size() < most) {
+        Fill(*messages.Add(), diagnostic);
+      } else {
+        ++left_out;
+      }
+    }
+  }
+  if (left_out > 0) {
+    Fill(*messages.Add(), {.severity = Severity::kInfo,
+                           .code = Code::kLimitExceeded,
+                           .message = Cat(left_out, " more diagnostics are left out"),
+                           .remedy = "see to those above first"});
+  }
+  return messages;
+}
+
+Repeated<v1::Count> CountMessages(std::vector<std::pair<std::string, int64_t>> counts) {
+  std::stable_sort(counts.begin(), counts.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  Repeated<v1::Count> messages;
+  for (const auto& [name, count] : counts) {
+    v1::Count& message = *messages.Add();
+    message.set_name(Shown(name));
+    message.set_count(count);
+  }
+  return messages;
+}
+
+Repeated<v1::TensorInfo> InputMessages(const Module& module) {
+  return EndMessages(module, module.input_names, module.main().parameters(), LayoutOfInput);
+}
+
+Repeated<v1::TensorInfo> OutputMessages(const Module& module) {
+  return EndMessages(module, module.output_names, module.main().results(), LayoutOfOutput);
+}
+
+Repeated<v1::SignatureInfo> SignatureMessages(const tf::Model& model) {
+  Repeated<v1::SignatureInfo> messages;
+  for (const tf::Signature& signature : model.all_signatures) {
+    v1::SignatureInfo& message = *messages.Add();
+    message.set_key(Shown(signature.key));
+    for (const std::string& tag : signature.tags) message.add_tags(Shown(tag));
+    for (const tf::SignatureTensor& input : signature.inputs) {
+      Fill(*message.add_inputs(), input.key, {input.dtype, input.shape}, nullptr);
+    }
+    for (const tf::SignatureTensor& output : signature.outputs) {
+      Fill(*message.add_outputs(), output.key, {output.dtype, output.shape}, nullptr);
+    }
+  }
+  return messages;
+}
+
+}  // namespace thaw

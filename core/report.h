@@ -1,0 +1,26 @@
+// The core's findings as the API's messages. All text from a model is escaped here.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/ir/module.h"
+#include "core/tf_parser/model.h"
+#include "thaw/v1/report.pb.h"
+
+namespace thaw {
+
+template <typename Message>
+using Repeated = google::protobuf::RepeatedPtrField<Message>;
+
+// Errors first, each finding once, and at most `most` of them.
+Repeated<v1::Diagnostic> DiagnosticMessages(const Diagnostics& diagnostics, int64_t most);
+
+// Most frequent first.
+Repeated<v1::Count> CountMessages(std::vector<std::pair<std::string, int64_t>> counts);
+
+Repeated<v1::TensorInfo> InputMessages(const Module& module);
+Repeated<v1::TensorInfo> OutputMessages(const Module& module);
+Repeated<v1::SignatureInfo> SignatureMessages(const tf::Model& model);
+
+}  // namespace thaw

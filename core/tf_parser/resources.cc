@@ -1,0 +1,233 @@
+#include "core/tf_parser/resources.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/text.h"
+#include "core/tf_parser/translator.h"
+
+namespace thaw::tf {
+namespace {
+
+// The node of the main graph that makes the same resource as a function's node with this name.
+std::string_view NodeSharing(const GraphDef& graph, std::string_view shared_name) {
+  for (const NodeDef& node : graph.nodes) {
+    const AttrValue* name = FindAttr(node.attrs, "shared_name");
+    if (name != nullptr && name->String() == shared_name) return node.name;
+  }
+  return shared_name;
+}
+
+}  // namespace
+
+Value Resources::Declare(const OpContext& op, Kind kind, const Values& unset) {
+  const std::vector<NodeDef>& main_nodes = model_.graph.nodes;
+  const bool in_main_graph = !std::less<>()(&op.node(), main_nodes.data()) &&
+                             std::less<>()(&op.node(), main_nodes.data() + main_nodes.size());
+  const std::string_view shared_name = op.String("shared_name", "");
+  std::string name(op.name());
+  if (!in_main_graph && !shared_name.empty()) name = NodeSharing(model_.graph, shared_name);
+  // Keras gives different variables one shared name, so only tables go by it.
+  const bool is_shared = kind == Kind::kTable && !shared_name.empty();
+  const auto [entry, is_new] =
+      by_key_.try_emplace(is_shared ? Cat("^", shared_name) : name, all_.size());
+  if (is_new) {
+    const BuildScope scope(module_.main());
+    const Node& handle =
+        module_.NewNode(op::kHandle, {}, {{"id", entry->second}}, {},
+                        Types{{.dtype = DType::kHandle, .shape = Shape::Scalar()}});
+    all_.push_back({.kind = kind, .name = name, .handle = handle.output(), .unset = unset});
+  }
+  return all_[entry->second].handle;
+}
+
+const Resources::Resource* Resources::Find(Value value) const {
+  const Node* handle = value.producer(op::kHandle);
+  return handle == nullptr ? nullptr : &all_[handle->attrs().Int("id")];
+}
+
+int Resources::IndexOf(Value handle) const {
+  const Resource* resource = Find(handle);
+  if (resource == nullptr) {
+    Refuse(Code::kUnsupportedForm, "which variable or table it takes is decided at run time");
+  }
+  return static_cast<int>(resource - all_.data());
+}
+
+Values Resources::SavedValues(const Resource& resource) const {
+  if (const auto found = initialized_.find(IndexOf(resource.handle)); found != initialized_.end()) {
+    return found->second;
+  }
+  Values values;
+  if (model_.saved_state != nullptr && resource.kind != Kind::kTemporary) {
+    for (const Tensor& tensor : model_.saved_state->Restore(resource.name)) {
+      values.push_back(Constant(module_, tensor));
+    }
+  }
+  return values.empty() ? resource.unset : values;
+}
+
+Values Resources::Read(Value handle) {
+  const int index = IndexOf(handle);
+  if (const auto written = writes_.find(index); written != writes_.end()) return written->second;
+  Resource& resource = all_[index];
+  if (resource.initial.empty()) {
+    const BuildScope scope(module_.main(), handle.node().origin());
+    const Values saved = SavedValues(resource);
+    if (saved.size() != (resource.kind == Kind::kTable ? 2 : 1)) {
+      Refuse(Code::kUnfrozenVariable, Cat("the model holds no value for '", resource.name, "'"));
+    }
+    resource.initial = state_input_ ? state_input_(resource, saved) : saved;
+  }
+  resource.initial_was_read = true;
+  return resource.initial;
+}
+
+void Resources::Write(Value handle, const Values& values) { writes_[IndexOf(handle)] = values; }
+
+bool Resources::IsInitialized(Value handle) {
+  const int index = IndexOf(handle);
+  return writes_.contains(index) || !SavedValues(all_[index]).empty();
+}
+
+Value Resources::Dereferenced(Value value) {
+  const Resource* resource = Find(value);
+  const bool is_reference = resource != nullptr && (resource->kind == Kind::kReference ||
+                                                    resource->kind == Kind::kTemporary);
+  return is_reference ? Read(value)[0] : value;
+}
+
+void Resources::AppendState(const std::vector<int>& resources, Values& values) {
+  for (const int index : resources) {
+    const Values state = Read(all_[index].handle);
+    values.insert(values.end(), state.begin(), state.end());
+  }
+}
+
+void Resources::TakeState(const std::vector<int>& resources, Values& values) {
+  for (auto index = resources.rbegin(); index != resources.rend(); ++index) {
+    const auto first = values.end() - (all_[*index].kind == Kind::kTable ? 2 : 1);
+    writes_[*index] = Values(first, values.end());
+    values.erase(first, values.end());
+  }
+}
+
+bool Resources::NoteWrites(const Writes& before, std::vector<int>& resources) const {
+  const size_t known = resources.size();
+  for (const auto& [index, values] : writes_) {
+    const auto earlier = before.find(index);
+    const bool is_first_write = earlier == before.end();
+    // A temporary variable that a body makes is gone after it.
+    if (is_first_write ? all_[index].kind == Kind::kTemporary : earlier->second == values) continue;
+    if (std::find(resources.begin(), resources.end(), index) == resources.end())
+      resources.push_back(index);
+  }
+  return resources.size() > known;
+}
+
+Values Resources::Branch(Value condition, absl::FunctionRef<Values()> build_then,
+                         absl::FunctionRef<Values()> build_else) {
+  if (UniformValue(condition)) return If(condition, build_then, build_else);
+  const Writes before = writes_;
+  // What the branches write shows only as they are built; they are then built again to give it.
+  std::vector<int> written;
+  while (true) {
+    const std::vector<int> carried = written;
+    const auto build = [&](absl::FunctionRef<Values()> builder) {
+      writes_ = before;
+      Values results = builder();
+      for (Value& result : results) result = Dereferenced(result);
+      NoteWrites(before, written);
+      AppendState(carried, results);
+      return results;
+    };
+    Values results;
+    try {
+      results = If(condition, [&] { return build(build_then); }, [&] { return build(build_else); });
+    } catch (const Refusal&) {
+      writes_ = before;
+      throw;
+    }
+    writes_ = before;
+    if (written.size() > carried.size()) continue;
+    TakeState(carried, results);
+    return results;
+  }
+}
+
+Values Resources::Loop(const Values& initial, const std::vector<bool>& invariant,
+                       absl::FunctionRef<Value(const Values&)> build_condition,
+                       absl::FunctionRef<Values(const Values&)> build_body) {
+  const Value start = build_condition(initial);
+  if (UniformValue(start) == 0) return initial;
+  std::vector<size_t> changing;
+  for (size_t i = 0; i < initial.size(); ++i) {
+    if (!invariant[i] && initial[i].dtype() != DType::kHandle) changing.push_back(i);
+  }
+  const auto all_variables = [&](const Values& carried) {
+    Values variables = initial;
+    for (size_t i = 0; i < changing.size(); ++i) variables[changing[i]] = carried[i];
+    return variables;
+  };
+  const auto carried_values = [&](const Values& variables, const std::vector<int>& resources) {
+    Values carried;
+    for (const size_t i : changing) carried.push_back(Dereferenced(variables[i]));
+    AppendState(resources, carried);
+    return carried;
+  };
+
+  const Writes before = writes_;
+  std::vector<int> written;
+  while (true) {
+    const std::vector<int> carried = written;
+    const auto build_trip = [&](Value /*trip*/, Values parameters) {
+      writes_ = before;
+      TakeState(carried, parameters);
+      const Values next = build_body(all_variables(parameters));
+      if (next.size() != initial.size()) {
+        Refuse(Code::kMalformedModel, "the loop's body does not give one result for each variable");
+      }
+      for (size_t i = 0; i < next.size(); ++i) {
+        if (initial[i].dtype() == DType::kHandle && next[i] != initial[i] &&
+            next[i].dtype() != DType::kUnknown) {
+          Refuse(Code::kUnsupportedForm, "the loop changes which variable or table it works on");
+        }
+      }
+      const Value go_on = build_condition(next);
+      NoteWrites(before, written);
+      return Trip{go_on, carried_values(next, carried)};
+    };
+    Values results;
+    try {
+      results = While({}, start, carried_values(initial, carried), build_trip);
+    } catch (const Refusal&) {
+      writes_ = before;
+      throw;
+    }
+    writes_ = before;
+    if (written.size() > carried.size()) continue;
+    TakeState(carried, results);
+    return all_variables(results);
+  }
+}
+
+void Resources::FinishInitializing(StateInput state_input) {
+  initialized_ = std::exchange(writes_, {});
+  for (Resource& resource : all_) {
+    resource.initial.clear();
+    resource.initial_was_read = false;
+  }
+  state_input_ = std::move(state_input);
+}
+
+std::vector<const Resources::Resource*> Resources::Written() const {
+  std::vector<const Resource*> written;
+  for (const auto& [index, values] : writes_) {
+    const Resource& resource = all_[index];
+    if (resource.kind != Kind::kTemporary && values != resource.initial)
+      written.push_back(&resource);
+  }
+  return written;
+}
+
+}  // namespace thaw::tf

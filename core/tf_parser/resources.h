@@ -1,0 +1,88 @@
+// Variables and tables. They exist only while importing: each read becomes the value last written.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "core/ir/module.h"
+#include "core/tf_parser/model.h"
+
+namespace thaw::tf {
+
+class OpContext;
+
+class Resources {
+ public:
+  enum class Kind : uint8_t {
+    kVariable,   // Holds one value, which ReadVariableOp reads.
+    kReference,  // TensorFlow 1's variable, which any op reads by taking it as an input.
+    kTemporary,  // A reference that lasts one run.
+    kTable,      // Holds keys and values.
+  };
+
+  struct Resource {
+    Kind kind;
+    std::string name;  // Of the node that makes it.
+    Value handle;
+    // What it holds when a run starts; empty until something needs that.
+    Values initial;
+    // What it holds if nothing was saved or initialised; empty if that is a fault.
+    Values unset;
+    bool initial_was_read = false;
+  };
+
+  // Gives what a resource that runs write holds when a run starts, in place of its saved values.
+  using StateInput = std::function<Values(const Resource& resource, const Values& saved)>;
+
+  Resources(Module& module, const Model& model) : module_(module), model_(model) {}
+
+  // The handle of the resource that `op` makes; the same one each time. A table that works without
+  // being initialised gives its empty keys and values as `unset`.
+  Value Declare(const OpContext& op, Kind kind, const Values& unset = {});
+  // Null unless `value` is a handle.
+  const Resource* Find(Value value) const;
+
+  // These refuse a value that is not a known handle. Read refuses a resource that holds nothing.
+  Values Read(Value handle);
+  void Write(Value handle, const Values& values);
+  bool IsInitialized(Value handle);
+  // The variable's value if `value` is a reference, else `value`.
+  Value Dereferenced(Value value);
+
+  // If and While of core/ir/ops/control.h, which also carry what the bodies write.
+  Values Branch(Value condition, absl::FunctionRef<Values()> build_then,
+                absl::FunctionRef<Values()> build_else);
+  // Handles, and variables marked `invariant`, are not carried: the body must give them back.
+  Values Loop(const Values& initial, const std::vector<bool>& invariant,
+              absl::FunctionRef<Value(const Values&)> build_condition,
+              absl::FunctionRef<Values(const Values&)> build_body);
+
+  // What has been written so far becomes what each run starts with.
+  void FinishInitializing(StateInput state_input);
+  // The resources that the run wrote and that outlast it, in order of declaration.
+  std::vector<const Resource*> Written() const;
+
+ private:
+  using Writes = std::map<int, Values>;
+
+  int IndexOf(Value handle) const;
+  Values SavedValues(const Resource& resource) const;
+  // Appends the values of the given resources; and takes them off the end again, writing them.
+  void AppendState(const std::vector<int>& resources, Values& values);
+  void TakeState(const std::vector<int>& resources, Values& values);
+  // Adds the resources written since `before`, and tells whether there was a new one.
+  bool NoteWrites(const Writes& before, std::vector<int>& resources) const;
+
+  Module& module_;
+  const Model& model_;
+  std::vector<Resource> all_;
+  std::map<std::string, int> by_key_;
+  Writes writes_;
+  Writes initialized_;
+  StateInput state_input_;
+};
+
+}  // namespace thaw::tf
