@@ -6,10 +6,14 @@
 
 #include "core/base/text.h"
 #include "core/eval/kernel.h"
+#include "core/eval/list_kernels.h"
 #include "core/ir/ops/control.h"
 
 namespace thaw {
 namespace {
+
+using eval::Data;
+using eval::Datum;
 
 // Ends a loop that would never end by itself.
 constexpr int64_t kMaxTrips = 1'000'000;
@@ -59,10 +63,14 @@ Tensors RunKernel(const eval::Kernel& kernel, const Node& node, const Tensors& o
   return kernel.run(node, operands);
 }
 
-bool IsTrue(const Tensor& condition) {
-  if (condition.size() != 1) Refuse(Code::kShapeMismatch, "a condition is not a scalar");
-  return condition.Integers()[0] != 0;
+Tensors TensorsOf(const Data& data) {
+  Tensors tensors;
+  tensors.reserve(data.size());
+  for (const Datum& datum : data) tensors.push_back(datum.tensor());
+  return tensors;
 }
+
+bool IsTrue(const Datum& condition) { return condition.number() != 0; }
 
 class Interpreter {
  public:
@@ -70,7 +78,7 @@ class Interpreter {
       : module_(module), observer_(observer), slots_(module.node_count()) {}
 
   // NOLINTBEGIN(misc-no-recursion): as deep as bodies nest, which is limited.
-  Tensors Run(const Graph& graph, const Tensors& arguments) {
+  Data Run(const Graph& graph, const Data& arguments) {
     for (size_t i = 0; i < arguments.size(); ++i) Set(graph.parameters()[i], arguments[i]);
     for (const Step& step : PlanOf(graph)) {
       RunNode(*step.node);
@@ -87,29 +95,30 @@ class Interpreter {
 
   void RunNode(const Node& node) {
     try {
-      const Tensors operands = Get(node.inputs());
-      Tensors results;
+      const Data operands = Get(node.inputs());
+      Data results;
       if (node.Is(op::kIf)) {
         results = Run(*node.bodies()[IsTrue(operands[0]) ? 0 : 1], {});
       } else if (node.Is(op::kWhile)) {
         results = RunLoop(*node.bodies()[0], operands);
+      } else if (std::optional<Datum> result = eval::RunListOp(node, operands)) {
+        results.push_back(*std::move(result));
       } else {
-        results = EvaluateNode(node, operands);
+        for (const Tensor& tensor : EvaluateNode(node, TensorsOf(operands))) {
+          results.emplace_back(eval::Computed(tensor));
+        }
       }
-      for (int i = 0; i < node.output_count(); ++i) {
-        Set(node.output(i), eval::Computed(results[i]));
-      }
+      for (int i = 0; i < node.output_count(); ++i) Set(node.output(i), results[i]);
     } catch (const Refusal& refusal) {
       if (!refusal.diagnostic().node.empty()) throw;
       throw Refusal(module_.About(node, refusal.diagnostic()));
     }
   }
 
-  Tensors RunLoop(const Graph& body, const Tensors& operands) {
-    if (operands[0].size() != 1) Refuse(Code::kShapeMismatch, "a trip count is not a scalar");
-    const int64_t max_trips = operands[0].Integers()[0];
+  Data RunLoop(const Graph& body, const Data& operands) {
+    const int64_t max_trips = operands[0].number();
     // The condition, or the trip's number, and then the carried variables.
-    Tensors state(operands.begin() + 1, operands.end());
+    Data state(operands.begin() + 1, operands.end());
     const size_t first_scanned = state.size();
     std::vector<Tensors> scans(body.results().size() - first_scanned);
     for (int64_t trip = 0; trip < max_trips && IsTrue(state[0]); ++trip) {
@@ -118,11 +127,13 @@ class Interpreter {
       }
       state[0] = Tensor::Vector({trip}).Reshaped({});
       state = Run(body, state);
-      for (size_t i = scans.size(); i-- > 0; state.pop_back()) scans[i].push_back(state.back());
+      for (size_t i = scans.size(); i-- > 0; state.pop_back()) {
+        scans[i].push_back(state.back().tensor());
+      }
     }
     state.erase(state.begin());
     for (size_t i = 0; i < scans.size(); ++i) {
-      state.push_back(Stacked(std::move(scans[i]), body.results()[first_scanned + i].type()));
+      state.emplace_back(Stacked(std::move(scans[i]), body.results()[first_scanned + i].type()));
     }
     return state;
   }
@@ -136,16 +147,7 @@ class Interpreter {
       }
       return Tensor::Zeros(type.dtype, dims);
     }
-    const Ints part_dims = parts[0].dims();
-    Ints dims = part_dims;
-    dims.insert(dims.begin(), 1);
-    for (Tensor& part : parts) {
-      if (part.dims() != part_dims) {
-        Refuse(Code::kShapeMismatch, "a scanned value changes its shape from trip to trip");
-      }
-      part = part.Reshaped(dims);
-    }
-    return Tensor::Concat(parts, 0);
+    return eval::Stacked(std::move(parts));
   }
 
   int64_t SizeOrZero(const Dim& dim) const {
@@ -179,35 +181,44 @@ class Interpreter {
     return plan;
   }
 
-  Tensors Get(const Values& values) const {
-    Tensors tensors;
-    tensors.reserve(values.size());
+  Data Get(const Values& values) const {
+    Data data;
+    data.reserve(values.size());
     for (Value value : values) {
       const Tensor* constant = value.constant();
-      tensors.push_back(constant ? *constant : slots_[value.node().id()].at(value.index()));
+      data.push_back(constant ? Datum(*constant) : slots_[value.node().id()].at(value.index()));
     }
-    return tensors;
+    return data;
   }
 
   // The results of a node are set in their order.
-  void Set(Value value, const Tensor& tensor) {
+  void Set(Value value, const Datum& datum) {
+    Data& slot = slots_[value.node().id()];
+    if (value.index() == 0) slot.clear();
+    slot.push_back(datum);
+    if (const std::optional<ListType>& list = value.type().list) {
+      Bind(list->length, std::ssize(datum.list().elements));
+      return;
+    }
+    const Tensor& tensor = datum.tensor();
     if (!Fits(tensor, value.type())) {
       Refuse(Code::kShapeMismatch, Cat(value.node().op().name, " has the type ", value.type(),
                                        ", but its value is ", TypeOf(tensor)));
     }
     for (int axis = 0; value.has_rank() && axis < tensor.rank(); ++axis) {
-      const Symbol symbol = value.dim(axis).symbols()[0];
-      if (symbol != 0 && value.dim(axis) == Dim::Of(symbol)) sizes_[symbol] = tensor.dims()[axis];
+      Bind(value.dim(axis), tensor.dims()[axis]);
     }
-    Tensors& slot = slots_[value.node().id()];
-    if (value.index() == 0) slot.clear();
-    slot.push_back(tensor);
     if (observer_) observer_(value, tensor);
+  }
+
+  void Bind(const Dim& dim, int64_t size) {
+    const Symbol symbol = dim.symbols()[0];
+    if (symbol != 0 && dim == Dim::Of(symbol)) sizes_[symbol] = size;
   }
 
   const Module& module_;
   const Observer& observer_;
-  std::vector<Tensors> slots_;  // By node id.
+  std::vector<Data> slots_;  // By node id.
   std::unordered_map<const Graph*, std::vector<Step>> plans_;
   std::unordered_map<Symbol, int64_t> sizes_;
 };
@@ -265,7 +276,8 @@ Tensors Evaluate(const Module& module, const Tensors& inputs, const Observer& ob
                  parameters[i].type(), " and the inputs before it"));
     }
   }
-  return Interpreter(module, observer).Run(module.main(), inputs);
+  return TensorsOf(
+      Interpreter(module, observer).Run(module.main(), Data(inputs.begin(), inputs.end())));
 }
 
 }  // namespace thaw
