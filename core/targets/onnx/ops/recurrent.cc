@@ -41,6 +41,8 @@ Attributes AttributesOf(const Node& node, const RecurrentLayer& layer) {
 }
 
 Values LowerRecurrent(const Node& node, Emitter& onnx) {
+  // The runtime's kernels abort on an empty input.
+  if (node.output().shape().elements() == 0) return node.op().decompose(node);
   const RecurrentLayer layer = RecurrentLayerOf(node);
   const Values initial = {UnlessZero(layer.initial_state), UnlessZero(layer.initial_cell)};
   Values inputs = {
