@@ -5,15 +5,10 @@ find_library(CIVETWEB civetweb REQUIRED)
 
 add_subdirectory(pool)
 
-if(TARGET thaw_core)
-  set(core thaw_core)
-endif()
 thaw_library(thaw_server
-  USES thaw_pool ${core} thaw_worker_protos
+  USES thaw_pool thaw_core thaw_worker_protos
   PRIVATE thaw_grpc thaw_reflection absl::time CLI11::CLI11 ${PROMETHEUS_CORE} ${CIVETWEB})
 
-if(TARGET thaw_core)
 add_executable(thaw-server main.cc)
 target_compile_options(thaw-server PRIVATE ${THAW_WARNINGS})
 target_link_libraries(thaw-server PRIVATE thaw_server)
-endif()

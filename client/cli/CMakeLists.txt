@@ -3,8 +3,6 @@ find_package(nlohmann_json CONFIG REQUIRED)
 
 thaw_library(thaw_cli USES thaw_base thaw_protos PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-if(TARGET thaw_core)
-  add_executable(thaw main.cc)
-  target_compile_options(thaw PRIVATE ${THAW_WARNINGS})
-  target_link_libraries(thaw PRIVATE thaw_cli thaw_client thaw_core ${THAW_STATIC_RUNTIME})
-endif()
+add_executable(thaw main.cc)
+target_compile_options(thaw PRIVATE ${THAW_WARNINGS})
+target_link_libraries(thaw PRIVATE thaw_cli thaw_client thaw_core ${THAW_STATIC_RUNTIME})

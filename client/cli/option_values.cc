@@ -1,5 +1,6 @@
 #include "client/cli/option_values.h"
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -14,6 +15,10 @@ namespace {
 constexpr size_t kNone = std::string_view::npos;
 // The domain that runtimes' kernels for TensorFlow's own ops are commonly registered in.
 constexpr std::string_view kDefaultCustomDomain = "ai.onnx.converters.tensorflow";
+
+// ONNX under one of these names would only fail later, in the other format's runtime.
+constexpr auto kFormatsByExtension = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{".ms", "mslite"}, {".tflite", "tflite"}, {".ort", "ort"}});
 
 std::string Trimmed(std::string_view text) {
   std::string trimmed(text);
@@ -138,7 +143,11 @@ std::string ParseDomain(std::string_view item) {
 v1::Format ChooseFormat(std::string_view name, std::string_view output) {
   std::string chosen = Trimmed(name);
   if (chosen.empty()) {
-    chosen = absl::AsciiStrToLower(std::string(output)).ends_with(".ms") ? "mslite" : "onnx";
+    chosen = "onnx";
+    const std::string lower_case = absl::AsciiStrToLower(std::string(output));
+    for (const auto& [extension, implied] : kFormatsByExtension) {
+      if (lower_case.ends_with(extension)) chosen = implied;
+    }
   }
   v1::Format format = v1::FORMAT_UNSPECIFIED;
   if (!v1::Format_Parse("FORMAT_" + absl::AsciiStrToUpper(chosen), &format) ||

@@ -153,7 +153,7 @@ class Gatherer {
     }
     const std::optional<std::string> prefix = CheckpointPrefix(name);
     const bool is_prefix = IsPresent(folder / (name + ".index")) ||
-                           (IsPresent(folder / (name + ".meta")) && !name.ends_with(".pb"));
+                           (IsPresent(folder / (name + ".meta")) && !IsPresent(path));
     if (IsSavedModelName(path)) {
       AddSavedModel(folder, name);
     } else if (is_prefix) {

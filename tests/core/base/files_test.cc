@@ -113,6 +113,11 @@ TEST_F(LocalModelTest, SaysWhatIsMissing) {
   EXPECT_THAT(RefusalOf("absent.pb").message, HasSubstr("No such file"));
 }
 
+TEST_F(LocalModelTest, TakesAGraphAloneThoughAnotherToolLeftAMetaFile) {
+  PutAll({"agent.bytes", "agent.bytes.meta"});
+  EXPECT_THAT(Chosen("agent.bytes"), ElementsAre("agent.bytes"));
+}
+
 TEST_F(LocalModelTest, TakesTheOnlyGraphOfAFolder) {
   PutAll({"frozen.pb", "._frozen.pb", "labels.pbtxt"});
   EXPECT_THAT(Chosen(""), ElementsAre("frozen.pb"));
