@@ -77,6 +77,8 @@ Values Emitter::EmitWithBodies(std::string_view op_type, const Values& inputs, T
   return EmitAll(op_type, inputs, {{"_bodies", int64_t{node_.id()}}}, std::move(results));
 }
 
+Value Emitter::Barrier(Value x) { return Emit("Max", {x}, {}, x.type()); }
+
 Types Emitter::result_types() const {
   Types types;
   types.reserve(node_.output_count());

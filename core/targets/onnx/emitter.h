@@ -102,6 +102,9 @@ class Emitter {
   // An If or a Loop that takes over the bodies of the node being lowered.
   Values EmitWithBodies(std::string_view op_type, const Values& inputs, Types results);
 
+  // x, of a type that Max takes, behind a node that the runtime's optimiser does not look through.
+  Value Barrier(Value x);
+
   // The types of the results of the node being lowered.
   Types result_types() const;
   // A constant int64 vector.

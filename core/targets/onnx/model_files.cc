@@ -85,6 +85,26 @@ bool HidesTypes(const Node& node) {
          (op_type == "Reshape" && node.input(1).constant() == nullptr);
 }
 
+// Large elements go to `data`, unless that is null.
+void AddInitializer(std::string_view name, const Tensor& tensor, FileImage& image,
+                    NamedFile* data) {
+  const int64_t size = tensor.byte_size();
+  std::string head = TensorHead(name, tensor);
+  std::optional<Tensor> elements;
+  if (tensor.dtype() != DType::kString) elements = RawElements(tensor);
+  if (elements && data != nullptr && size >= kMinExternalBytes) {
+    const int64_t alignment = size >= kMinPagedBytes ? kPageBytes : kCacheLineBytes;
+    const int64_t gap = (alignment - data->image.size() % alignment) % alignment;
+    head += ExternalData(data->name, data->image.size() + gap, size);
+    data->image.Append(std::string(gap, '\0'), std::exchange(elements, std::nullopt));
+  }
+  if (elements) AddLength(head, field::tensor::kRawData, size);
+  std::string start;
+  AddLength(start, field::graph::kInitializer,
+            static_cast<int64_t>(head.size()) + (elements ? size : 0));
+  image.Append(start + head, std::move(elements));
+}
+
 class Layout {
  public:
   Layout(const Module& module, const LoweredModel& model, const TargetOptions& options)
@@ -131,26 +151,14 @@ class Layout {
     return message;
   }
 
-  // The main graph's initializer fields. Large elements go to `data`, unless that is null.
+  // The main graph's initializer fields. One with an input's name is that input's default.
   FileImage Initializers(NamedFile* data) {
     FileImage image;
+    for (const auto& [name, tensor] : module_.input_defaults) {
+      AddInitializer(Escaped(name), tensor, image, data);
+    }
     for (Value constant : model_.constants) {
-      const Tensor& tensor = *constant.constant();
-      const int64_t size = tensor.byte_size();
-      std::string head = TensorHead(names_.Of(constant), tensor);
-      std::optional<Tensor> elements;
-      if (tensor.dtype() != DType::kString) elements = RawElements(tensor);
-      if (elements && data != nullptr && size >= kMinExternalBytes) {
-        const int64_t alignment = size >= kMinPagedBytes ? kPageBytes : kCacheLineBytes;
-        const int64_t gap = (alignment - data->image.size() % alignment) % alignment;
-        head += ExternalData(data->name, data->image.size() + gap, size);
-        data->image.Append(std::string(gap, '\0'), std::exchange(elements, std::nullopt));
-      }
-      if (elements) AddLength(head, field::tensor::kRawData, size);
-      std::string start;
-      AddLength(start, field::graph::kInitializer,
-                static_cast<int64_t>(head.size()) + (elements ? size : 0));
-      image.Append(start + head, std::move(elements));
+      AddInitializer(names_.Of(constant), *constant.constant(), image, data);
     }
     return image;
   }

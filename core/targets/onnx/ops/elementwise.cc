@@ -39,8 +39,7 @@ Values LowerDiv(const Node& node, Emitter& onnx) {
     return onnx.As("Div", node.inputs());
   }
   // The runtime would turn (1 / x) * y into y / x, for integers too.
-  const Value quotient = onnx.As("Div", node.inputs())[0];
-  return onnx.As("Max", {quotient});
+  return {onnx.Barrier(onnx.As("Div", node.inputs())[0])};
 }
 
 Values LowerMod(const Node& node, Emitter& onnx) {

@@ -4,6 +4,7 @@
 
 #include "core/ir/module.h"
 #include "core/ir/ops.h"
+#include "core/ir/ops/quantization.h"
 #include "core/targets/onnx/emitter.h"
 #include "core/targets/onnx/gemm.h"
 #include "core/targets/onnx/windows.h"
@@ -22,9 +23,12 @@ Value SwapLastAxes(Value x, Emitter& onnx) {
 Values LowerMatMul(const Node& node, Emitter& onnx) {
   const bool transpose_a = node.attrs().Bool("transpose_a");
   const bool transpose_b = node.attrs().Bool("transpose_b");
-  if ((transpose_a || transpose_b) && FitsGemm(node)) return AsGemm(node, {}, onnx);
+  // The runtime would round the other operand of a MatMul with stored codes, but not of a Gemm.
+  const bool has_codes = StoredCodes(node.input(1)) != nullptr;
+  if ((transpose_a || transpose_b || has_codes) && FitsGemm(node)) return AsGemm(node, {}, onnx);
+  const Value b = transpose_b ? SwapLastAxes(node.input(1), onnx) : node.input(1);
   return onnx.As("MatMul", {transpose_a ? SwapLastAxes(node.input(0), onnx) : node.input(0),
-                            transpose_b ? SwapLastAxes(node.input(1), onnx) : node.input(1)});
+                            has_codes ? onnx.Barrier(b) : b});
 }
 
 bool AllAre(const Ints& values, int64_t value) { return values == Ints(values.size(), value); }
@@ -52,6 +56,24 @@ Attributes WindowAttributes(const Ints& kernel, const Window& window) {
   return attributes.With({"pads", pads});
 }
 
+// If `weights` are stored codes that are rearranged after their Dequantize: the same, with the
+// codes rearranged instead, which is what the runtime's integer kernels look for.
+Value WithCodesInPlace(Value weights) {
+  const Node* source = StoredCodes(weights);
+  if (source == nullptr || source == &weights.node()) return weights;
+  std::vector<const Node*> moves;
+  for (const Node* move = &weights.node(); move != source; move = &move->input(0).node()) {
+    moves.push_back(move);
+  }
+  Value codes = Expand(source->input(0), ShapeOf(source->output()));
+  for (; !moves.empty(); moves.pop_back()) {
+    Values inputs = moves.back()->inputs();
+    inputs[0] = codes;
+    codes = Make(moves.back()->op(), inputs, moves.back()->attrs());
+  }
+  return Dequantize(codes, Reshape(source->input(1), Ints()), Reshape(source->input(2), Ints()));
+}
+
 Values LowerConv(const Node& node, Emitter& onnx) {
   const Ints kernel = KernelOf(node);
   const Window window = WindowOf(node);
@@ -60,7 +82,9 @@ Values LowerConv(const Node& node, Emitter& onnx) {
     return {Conv(PadForWindow(node.input(0), kernel, window, 0), node.input(1),
                  node.input_count() > 2 ? node.input(2) : Value(), Unpadded(window), groups)};
   }
-  return onnx.As("Conv", node.inputs(), WindowAttributes(kernel, window).With({"group", groups}));
+  Values inputs = node.inputs();
+  inputs[1] = WithCodesInPlace(inputs[1]);
+  return onnx.As("Conv", inputs, WindowAttributes(kernel, window).With({"group", groups}));
 }
 
 Values LowerConvTranspose(const Node& node, Emitter& onnx) {
@@ -104,7 +128,7 @@ Value PoolInput(const Node& pool, Emitter& onnx) {
       UniformValue(pad->input(3)).value_or(0) != 0 || MayMerge(*pad, pool)) {
     return x;
   }
-  return onnx.Emit("Max", {x}, {}, x.type());
+  return onnx.Barrier(x);
 }
 
 Values LowerMaxPool(const Node& node, Emitter& onnx) {
@@ -127,6 +151,56 @@ Values LowerAvgPool(const Node& node, Emitter& onnx) {
   return onnx.As("AveragePool", {PoolInput(node, onnx)}, WindowAttributes(kernel, window));
 }
 
+// An int32 tensor that is uint8 codes less a uint8 scalar.
+struct Bytes {
+  Value codes;
+  Value zero_point;
+};
+
+std::optional<Bytes> AsBytes(Value x) {
+  if (const Tensor* tensor = x.constant()) {
+    int64_t low = 0;
+    int64_t high = 0;
+    for (int64_t element : tensor->Integers()) {
+      low = std::min(low, element);
+      high = std::max(high, element);
+    }
+    if (high - low > UINT8_MAX) return std::nullopt;
+    return Bytes{Cast(x - low, DType::kUInt8),
+                 Scalar(x.module(), DType::kUInt8, static_cast<double>(-low))};
+  }
+  const auto narrow = [](Value wide) -> Value {
+    const Node* cast = wide.producer(op::kCast);
+    if (cast != nullptr && cast->input(0).dtype() == DType::kUInt8) return cast->input(0);
+    const double known = UniformValue(wide).value_or(-1);
+    return known >= 0 && known <= UINT8_MAX ? Cast(wide, DType::kUInt8) : Value();
+  };
+  const Node* difference = x.producer(op::kSub);
+  const Bytes bytes = difference == nullptr
+                          ? Bytes{narrow(x), Scalar(x.module(), DType::kUInt8, 0)}
+                          : Bytes{narrow(difference->input(0)), narrow(difference->input(1))};
+  if (!bytes.codes || !bytes.zero_point || !(bytes.zero_point.shape() == Shape::Scalar())) {
+    return std::nullopt;
+  }
+  return bytes;
+}
+
+Values ConvWithoutKernel(const Node& node, Emitter& onnx) {
+  const Ints kernel = KernelOf(node);
+  const Window window = WindowOf(node);
+  if (Contains(kernel, -1)) return {};
+  if (node.output().dtype() == DType::kInt32 && node.input_count() == 2 &&
+      !SkipsElements(kernel, window)) {
+    const std::optional<Bytes> x = AsBytes(node.input(0));
+    const std::optional<Bytes> weights = x ? AsBytes(node.input(1)) : std::nullopt;
+    if (x && weights) {
+      return onnx.As("ConvInteger", {x->codes, weights->codes, x->zero_point, weights->zero_point},
+                     WindowAttributes(kernel, window).With({"group", node.attrs().Int("groups")}));
+    }
+  }
+  return {ConvBySlices(node)};
+}
+
 template <Value (*kBuild)(const Node&)>
 Values WithStaticKernel(const Node& node, Emitter& /*onnx*/) {
   if (Contains(KernelOf(node), -1)) return {};
@@ -135,10 +209,7 @@ Values WithStaticKernel(const Node& node, Emitter& /*onnx*/) {
 
 constexpr Lowering kTable[] = {
     {.op = &op::kMatMul, .lower = LowerMatMul, .types = kWideNumbers, .nature = Nature::kWraps},
-    {.op = &op::kConv,
-     .lower = LowerConv,
-     .types = kF32,
-     .otherwise = WithStaticKernel<ConvBySlices>},
+    {.op = &op::kConv, .lower = LowerConv, .types = kF32, .otherwise = ConvWithoutKernel},
     {.op = &op::kConvTranspose,
      .lower = LowerConvTranspose,
      .types = kF32,

@@ -92,18 +92,49 @@ Values LowerGatherNd(const Node& node, Emitter& onnx) {
                  {{"batch_dims", node.attrs().Int("batch_dims")}});
 }
 
-// For opsets in which ScatterND cannot combine: applies one update in each trip.
-Value ScatterInTurn(Value x, Value indices, Value updates, const OpDef& combine) {
-  const Value depth = DimOf(indices, -1);
-  const Value count = SizeOf(indices) / depth;
-  const Value rows = Reshape(indices, {count, 1, depth});
-  const Value slice = SliceAxis(ShapeOf(x), 0, depth, kToEnd);
-  const Value slices = Reshape(updates, {count, 1, slice});
-  return While(count, {}, {x}, [&](Value trip, const Values& carried) {
-    const Value row = Gather(rows, trip);
-    const Value combined = Binary(combine, GatherNd(carried[0], row), Gather(slices, trip));
-    return Trip{.carried = {ScatterNd(carried[0], row, combined)}};
+// Coordinates [count, depth] into axes of the given sizes, as row-major positions [count, 1].
+Value Ravel(Value coordinates, Value sizes, int64_t depth) {
+  if (depth == 1) return coordinates;
+  coordinates = Select(Less(coordinates, 0), coordinates + sizes, coordinates);
+  const Values columns = Split(coordinates, Ints(depth, 1), 1);
+  Value position = columns[0];
+  for (int64_t i = 1; i < depth; ++i) position = position * At(sizes, i) + columns[i];
+  return position;
+}
+
+// For opsets in which no scatter can combine: applies one row of updates in each trip.
+Value ScatterInTurn(Value rows, Value positions, Value updates, const OpDef& combine) {
+  return While(DimOf(updates, 0), {}, {rows}, [&](Value trip, const Values& carried) {
+    const Value turn = Unsqueeze(trip, {0});
+    const Value position = Gather(positions, turn);
+    const Value row = Binary(combine, GatherNd(carried[0], position), Gather(updates, turn));
+    return Trip{.carried = {ScatterNd(carried[0], position, row)}};
   })[0];
+}
+
+// The runtime's ScatterND combines on several threads without a lock, and loses updates to repeated
+// indices. Its ScatterElements does not.
+Value ScatterCombining(const Node& node, Value indices, Emitter& onnx) {
+  const Value x = node.input(0);
+  const std::string& reduction = node.attrs().String("reduction");
+  const int64_t depth = indices.dim(-1).size();
+  const Value sizes = ShapeOf(x, 0, depth);
+  const Value count = SizeOf(indices) / depth;
+  const Value width = ReduceProd(ShapeOf(x, depth), {0});
+  const Value rows = Reshape(x, {ReduceProd(sizes, {0}), width});
+  const Value updates = Reshape(node.input(2), {count, width});
+  const Value positions = Ravel(Reshape(indices, {count, depth}), sizes, depth);
+
+  const bool orders = reduction == "max" || reduction == "min";
+  if (onnx.opset() >= (orders ? 18 : 16)) {
+    return Reshape(onnx.Emit("ScatterElements", {rows, Expand(positions, {1, width}), updates},
+                             {{"reduction", reduction}}, {x.dtype(), rows.shape()}),
+                   ShapeOf(x));
+  }
+  const OpDef& arithmetic = reduction == "add" ? op::kAdd : op::kMul;
+  const OpDef& extreme = reduction == "max" ? op::kMax : op::kMin;
+  return Reshape(ScatterInTurn(rows, positions, updates, orders ? extreme : arithmetic),
+                 ShapeOf(x));
 }
 
 Values LowerScatterNd(const Node& node, Emitter& onnx) {
@@ -117,13 +148,7 @@ Values LowerScatterNd(const Node& node, Emitter& onnx) {
     const DType wide = IsFloat(x.dtype()) ? DType::kFloat32 : DType::kInt32;
     return {Cast(ScatterNd(Cast(x, wide), indices, Cast(updates, wide), reduction), x.dtype())};
   }
-  const bool orders = reduction == "max" || reduction == "min";
-  if (onnx.opset() >= (orders ? 18 : 16)) {
-    return onnx.As("ScatterND", {x, indices, updates}, {{"reduction", reduction}});
-  }
-  const OpDef& arithmetic = reduction == "add" ? op::kAdd : op::kMul;
-  const OpDef& extreme = reduction == "max" ? op::kMax : op::kMin;
-  return {ScatterInTurn(x, indices, updates, orders ? extreme : arithmetic)};
+  return {ScatterCombining(node, indices, onnx)};
 }
 
 constexpr Lowering kTable[] = {

@@ -1,0 +1,34 @@
+// QuantizeLinear and DequantizeLinear.
+#include "core/ir/ops/quantization.h"
+
+#include "core/ir/ops/shaping.h"
+#include "core/targets/onnx/emitter.h"
+
+namespace thaw::onnx {
+namespace {
+
+Values LowerLinear(const Node& node, Emitter& onnx) {
+  const std::string_view op_type = node.Is(op::kQuantize) ? "QuantizeLinear" : "DequantizeLinear";
+  // Unlike the IR's, these ops do not broadcast their first operand.
+  Value x = node.input(0);
+  if (x.has_rank() && !(x.shape() == node.output().shape())) x = Expand(x, ShapeOf(node.input(1)));
+  const int64_t axis = ScaledAxis(node);
+  if (axis == 0) {
+    return onnx.As(op_type, {x, Reshape(node.input(1), Ints()), Reshape(node.input(2), Ints())});
+  }
+  const Values results = onnx.As(op_type, {x, Flatten(node.input(1)), Flatten(node.input(2))},
+                                 {{"axis", x.has_rank() ? axis + x.rank() : axis}});
+  // The integer kernels that the runtime would put in place of the next op take only one scale.
+  return {node.Is(op::kDequantize) ? onnx.Barrier(results[0]) : results[0]};
+}
+
+constexpr Lowering kTable[] = {
+    {.op = &op::kQuantize, .lower = LowerLinear},
+    {.op = &op::kDequantize, .lower = LowerLinear},
+};
+
+}  // namespace
+
+Lowerings QuantizationLowerings() { return kTable; }
+
+}  // namespace thaw::onnx
