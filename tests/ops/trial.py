@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.ops.evaluator import STAGES, evaluate
 from tests.ops.sample import Rejected, draw_sample
 from tests.support.arrays import as_onnx, difference, largest_finite
 from tests.support.programs import run_program
@@ -34,7 +35,7 @@ class Outcome:
     verdict: str
     detail: str = ""
     inputs: str = ""
-    # What it took: "--allow-float32", "ranks given".
+    # What it took: "--allow-float32", "ranks given"; or "not evaluated", for want of a kernel.
     notes: list = field(default_factory=list)
 
 
@@ -100,6 +101,7 @@ class _Comparison:
         self.feeds = sample.draw.feeds
         self.graph_file, self.onnx_file = folder / "graph.pb", folder / "model.onnx"
         self.inputs = list(self.feeds)
+        self.arguments = []
 
     def run(self, opset):
         self.graph_file.write_bytes(self.sample.graph_def.SerializeToString())
@@ -112,6 +114,7 @@ class _Comparison:
         elif refusal:
             raise Failure("refused", refusal)
         else:
+            self._judge_evaluator()
             self._judge_onnx()
 
     def _keep_for_reading(self):
@@ -126,6 +129,7 @@ class _Comparison:
         arguments = ["convert", self.graph_file, "-o", self.onnx_file, *flags]
         arguments += ["--outputs", ",".join(self.sample.wanted)]
         arguments += ["--inputs", ",".join(self.inputs)] * bool(self.inputs)
+        self.arguments = arguments
         if self.kept:
             (self.folder / "command.txt").write_text(shlex.join(["thaw", *map(str, arguments)]))
         done = run_program("thaw", *arguments)
@@ -159,6 +163,18 @@ class _Comparison:
             for name, array in self.feeds.items()
         ]
         return self.inputs != before
+
+    def _judge_evaluator(self):
+        """It goes first, so a failure in ONNX alone lies with the target."""
+        done, stages = evaluate(self.arguments, self.feeds)
+        for who, outputs in zip(STAGES, stages):
+            if outputs is not None:
+                self._compare(who, [outputs[name] for name in self.sample.wanted])
+        if done.returncode != 0:
+            detail = f"{STAGES[min(len(stages), 1)]}: exit status {done.returncode}: {done.stderr}"
+            raise Failure("crashed", detail)
+        if not any(stages):
+            self.notes.append("not evaluated")
 
     def _judge_onnx(self):
         try:
