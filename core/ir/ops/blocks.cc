@@ -9,6 +9,8 @@
 namespace thaw {
 namespace {
 
+bool IsNegative(const Dim& size) { return size.is_static() && size.size() < 0; }
+
 Dim Divided(const Node& node, const Dim& size, int64_t divisor) {
   Expect(node, !size.is_static() || size.size() % divisor == 0,
          "a size is not a multiple of the block");
@@ -25,7 +27,7 @@ Dims Margins(const Node& node) {
   Unify(node.input(1).shape(), Shape::Of({std::ssize(block), 2}));
   Dims margins(block.size());
   if (const std::optional<Dims> sides = Contents(node.input(1))) {
-    for (const Dim& side : *sides) Expect(node, side.size() >= 0, "a margin is negative");
+    for (const Dim& side : *sides) Expect(node, !IsNegative(side), "a margin is negative");
     for (size_t i = 0; i < block.size(); ++i) margins[i] = (*sides)[2 * i] + (*sides)[(2 * i) + 1];
   }
   return margins;
@@ -49,7 +51,7 @@ Types InferBatchToSpace(const Node& node) {
   dims[0] = Divided(node, dims[0], Product(block));
   for (size_t i = 0; i < block.size(); ++i) {
     dims[i + 1] = dims[i + 1] * block[i] - margins[i];
-    Expect(node, dims[i + 1].size() >= 0, "crops more than there is");
+    Expect(node, !IsNegative(dims[i + 1]), "crops more than there is");
   }
   return OneResult(node.input(0).dtype(), dims);
 }

@@ -82,9 +82,11 @@ Value CountBins(OpContext& op, Value values, Value rows, Value row_count) {
   const Value given = Flatten(op.Input(op.input_count() - 1));
   const bool binary = op.Bool("binary_output", false);
   const Value count = DimOf(values, 0);
-  const Value weights = binary || given.dim(0) == 0
-                            ? Expand(ScalarLike(given, 1), {count})
-                            : Pad(given, {0}, {count - DimOf(given, 0)}, {0}, 1);
+  const Value ones = Expand(ScalarLike(given, 1), {count});
+  const Value weights =
+      binary || given.dim(0) == 0
+          ? ones
+          : WithShape(SliceAxis(Concat({given, ones}, 0), 0, 0, count), values.shape());
   const Value width = size + 1;
   const Value sums = Combine(weights, rows * width + Min(Int64(values), size), row_count * width);
   const Value bins = SliceAxis(Reshape(sums, {row_count, width}), 1, 0, size);
@@ -116,10 +118,14 @@ Values RaggedBincount(OpContext& op) {
   return {CountBins(op, Flatten(op.Input(1)), RowIds(splits), DimOf(splits, 0) - 1)};
 }
 
+constexpr std::string_view kRealProducts = "not for complex numbers";
+
 constexpr Translator kTable[] = {
-    {.ops = "UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin",
+    {.ops = "UnsortedSegmentSum UnsortedSegmentMax UnsortedSegmentMin",
      .translate = UnsortedSegment},
-    {.ops = "SegmentSum SegmentProd SegmentMax SegmentMin SegmentMean", .translate = Segment},
+    {.ops = "UnsortedSegmentProd", .translate = UnsortedSegment, .limits = kRealProducts},
+    {.ops = "SegmentProd", .translate = Segment, .limits = kRealProducts},
+    {.ops = "SegmentSum SegmentMax SegmentMin SegmentMean", .translate = Segment},
     {.ops = "SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN SparseSegmentSumWithNumSegments "
             "SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments",
      .translate = SparseSegment},
