@@ -325,7 +325,7 @@ bool CarryOverwrittenElement(Node& node, Rewriter& rewriter) {
 }  // namespace
 
 Rules ListRules() {
-  static const std::vector<Rule> kRules = {
+  return {
       {"scan-list", {&op::kWhile}, ScanList},
       {"carry-overwritten-element", {&op::kWhile}, CarryOverwrittenElement},
       {"stack-list-writes", {&op::kListStack}, StackWrites},
@@ -335,7 +335,6 @@ Rules ListRules() {
       {"list-length", {&op::kListLength}, LengthFromSource},
       {"list-length-in-loop", {&op::kListLength}, LengthFromTrip},
   };
-  return kRules;
 }
 
 }  // namespace thaw

@@ -334,7 +334,7 @@ bool CountTrips(Node& node, Rewriter& rewriter) {
 }  // namespace
 
 Rules LoopRules() {
-  static const std::vector<Rule> kRules = {
+  return {
       {"take-constant-branch", {&op::kIf}, TakeConstantBranch},
       {"forward-branch-results", {&op::kIf}, ForwardCommonResults},
       {"drop-unused-branch-results", {&op::kIf}, DropUnusedBranchResults},
@@ -345,7 +345,6 @@ Rules LoopRules() {
       {"count-trips", {&op::kWhile}, CountTrips},
       {"hoist-loop-invariant", {}, HoistInvariant},
   };
-  return kRules;
 }
 
 }  // namespace thaw

@@ -153,11 +153,13 @@ Values Joined(Value list, Value hint, Value leading) {
   }
   const Value nothing = Expand(Scalar(list.module(), list.dtype(), 0), {0, rest});
   const Value sizes = leading ? Concat({leading, Expand(At(shape, 0), {length})}, 0) : Value();
-  return ForEachIndex(length, {nothing}, [&](Value i, const Values& so_far) {
+  const auto append = [&](Value i, const Values& so_far) {
     const Value part =
         ListGet(list, i, sizes ? IntsOperand({Gather(sizes, i), rest}).In(list.module()) : hint);
     return Trip{.carried = {Concat({so_far[0], part}, 0)}, .scanned = {DimOf(part, 0)}};
-  });
+  };
+  // Written out, the leading sizes would be constant hints, which bind the set elements too.
+  return leading ? While(length, {}, {nothing}, append) : ForEachIndex(length, {nothing}, append);
 }
 
 Values Empty(OpContext& op) {

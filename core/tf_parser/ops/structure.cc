@@ -1,12 +1,17 @@
 // Constants, placeholders, and ops that only hand values on.
 #include <array>
 
+#include "core/tf_parser/constant_list.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
 
 Values Const(OpContext& op) {
+  if (const AttrValue* dtype = op.FindAttr("dtype");
+      dtype != nullptr && dtype->Type().is_variant()) {
+    return {ConstantList(op.module(), op.Attr("value").TensorListValue())};
+  }
   op.ElementType("dtype", DType::kFloat32);
   const Tensor tensor = op.Attr("value").TensorValue();
   if (tensor.stored_size() != 1 || tensor.size() == 1) return {op.Constant(tensor)};

@@ -57,7 +57,9 @@ Values LowerNewList(const Node& node, Emitter& onnx) {
     Refuse(Code::kUnsupportedByTarget, "ONNX has no sequences of bfloat16",
            "keep the list's elements as float32, or fill the list in order and stack it");
   }
-  const Value shape = IntsOperand({0, kMarkerSize, node.input(1) + kHintOffset}).In(node.module());
+  // Adding last keeps ONNX Runtime's optimiser from putting -1 for a size that comes at run time.
+  const IntsOperand lowered = {-kHintOffset, kMarkerSize - kHintOffset, node.input(1)};
+  const Value shape = lowered.In(node.module()) + kHintOffset;
   const Value marker = onnx.Emit(
       "Reshape", {Constant(node.module(), Tensor::Zeros(dtype, {0})), shape}, {}, {.dtype = dtype});
   // Unlike SequenceConstruct, this does not make the marker's shape that of the sequence's type.

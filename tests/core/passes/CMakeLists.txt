@@ -1,0 +1,1 @@
+thaw_test(passes_test thaw_passes thaw_eval)
