@@ -48,8 +48,9 @@ Values QuantizeV2(OpContext& op) {
     const bool to_even = op.String("round_mode", "HALF_AWAY_FROM_ZERO") == "HALF_TO_EVEN";
     result = Cast(to_even ? Round(level) : RoundAway(level), dtype);
   }
-  if (op.Int("axis", -1) == -1) return {result, range.min, range.max};
-  return {result, Flatten(range.min), Flatten(range.max)};
+  // A single range comes back as scalars, even along an axis.
+  const Ints shape = range.min.shape().elements() == 1 ? Ints() : Ints{-1};
+  return {result, Reshape(range.min, shape), Reshape(range.max, shape)};
 }
 
 Value Floats(const OpContext& op) {

@@ -45,6 +45,11 @@ TRAPS = {
     "signed shift": (tf.bitwise.right_shift, np.array([-BIG, BIG]), np.array([63, 3])),
     "start before the front": (lambda x: x[-9::-1], f32(0, 1, 2)),
     "end past the back": (lambda x: x[: 2**31 - 1 : -1], f32(0, 1, 2)),
+    "range as indices": (lambda x: tf.gather(x, tf.range(tf.size(x) - 1, -1, -1)), f32(0, 1, 2)),
+    "rows of strings": (
+        lambda x: tf.gather(x, [1]),
+        np.array([[b"a", b"b"], [b"c", b"d"]], object),
+    ),
     "zero is a size": (
         lambda x, y: tf.reshape(x, tf.shape(y)),
         np.zeros((3, 0), np.float32),
@@ -87,6 +92,15 @@ def test_threads_lose_no_update_to_a_repeated_index(thaw):
     options.intra_op_num_threads = 4
     (sums,) = onnxruntime.InferenceSession(converted.path, options).run(None, feeds)
     assert (sums == count).all()
+
+
+def test_float64_constants_next_to_0_and_1_count(thaw):
+    def compute(x):
+        return -((x + 1e-60 - 3e-60) * (1 + 1e-9) / (1 - 1e-9))
+
+    x = np.array([0.0, 1.0])
+    graph, feeds = graph_of(compute, [x])
+    np.testing.assert_allclose(thaw.convert(graph).run(feeds)["y:0"], compute(x), rtol=1e-15)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,14 @@
 namespace thaw::onnx {
 namespace {
 
+void RequireResultTypes(const Node& node, Emitter& onnx) {
+  for (Value result : node.outputs()) {
+    if (result.dtype() == DType::kBFloat16) onnx.RequireOpset(16, "bfloat16 in a branch or loop");
+  }
+}
+
 Values LowerIf(const Node& node, Emitter& onnx) {
+  RequireResultTypes(node, onnx);
   return onnx.EmitWithBodies("If", node.inputs(), onnx.result_types());
 }
 
@@ -40,6 +47,7 @@ Value RestoreOpenSizes(const Node& loop, Value scanned, const Shape& shape) {
 }
 
 Values LowerWhile(const Node& node, Emitter& onnx) {
+  RequireResultTypes(node, onnx);
   Values inputs = node.inputs();
   const std::optional<Ints> trips = ConstantInts(inputs[0]);
   if (trips && (*trips)[0] == kNoTripLimit) inputs[0] = {};

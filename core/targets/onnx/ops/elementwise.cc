@@ -1,4 +1,6 @@
 // Arithmetic, comparisons, logic and casts.
+#include <cmath>
+
 #include "core/ir/module.h"
 #include "core/ir/ops.h"
 #include "core/targets/onnx/emitter.h"
@@ -21,6 +23,13 @@ Values LowerClip(const Node& node, Emitter& onnx) {
                           ScalarLike(x, node.attrs().Float("max"))});
 }
 
+// The runtime drops adding 0 and multiplying by 1, and looks for those after rounding to float32.
+bool PassesFor(float neutral, Value x) {
+  if (x.dtype() != DType::kFloat64 || !(x.shape().elements() == 1)) return false;
+  const double value = UniformValue(x).value_or(neutral);
+  return value != neutral && std::abs(value) < 2 && static_cast<float>(value) == neutral;
+}
+
 Values LowerAdd(const Node& node, Emitter& onnx) {
   for (int side : {0, 1}) {
     const Node* product = node.input(side).producer(op::kMatMul);
@@ -30,11 +39,25 @@ Values LowerAdd(const Node& node, Emitter& onnx) {
       return AsGemm(*product, bias, onnx);
     }
   }
-  return onnx.As("Add", node.inputs());
+  const bool is_tiny = PassesFor(0, node.input(0)) || PassesFor(0, node.input(1));
+  return onnx.As(is_tiny ? "Sum" : "Add", node.inputs());
+}
+
+Values LowerSub(const Node& node, Emitter& onnx) {
+  if (PassesFor(0, node.input(1))) return {node.input(0) + -node.input(1)};
+  return onnx.As("Sub", node.inputs());
+}
+
+Values LowerMul(const Node& node, Emitter& onnx) {
+  if (PassesFor(1, node.input(0)) || PassesFor(1, node.input(1))) {
+    return {-node.input(0) * -node.input(1)};
+  }
+  return onnx.As("Mul", node.inputs());
 }
 
 Values LowerDiv(const Node& node, Emitter& onnx) {
   const Value dividend = node.input(0);
+  if (PassesFor(1, node.input(1))) return {-dividend / -node.input(1)};
   if (IsFloat(dividend.dtype()) || UniformValue(dividend) != 1) {
     return onnx.As("Div", node.inputs());
   }
@@ -116,8 +139,8 @@ constexpr Lowering kTable[] = {
     {.op = &op::kIsInf, .same_as = "IsInf", .types = kF32F64},
     {.op = &op::kClip, .lower = LowerClip, .types = kF32F64},
     {.op = &op::kAdd, .lower = LowerAdd, .types = kWideNumbers, .nature = Nature::kWraps},
-    {.op = &op::kSub, .same_as = "Sub", .types = kWideNumbers, .nature = Nature::kWraps},
-    {.op = &op::kMul, .same_as = "Mul", .types = kWideNumbers, .nature = Nature::kWraps},
+    {.op = &op::kSub, .lower = LowerSub, .types = kWideNumbers, .nature = Nature::kWraps},
+    {.op = &op::kMul, .lower = LowerMul, .types = kWideNumbers, .nature = Nature::kWraps},
     {.op = &op::kDiv, .lower = LowerDiv, .types = kWideNumbers | kWideUnsigned},
     {.op = &op::kMod, .lower = LowerMod, .types = kWideNumbers | kWideUnsigned},
     {.op = &op::kPow, .lower = LowerPow, .types = kWideNumbers | kWideUnsigned},

@@ -84,7 +84,21 @@ Values PadByPosition(const Node& node, Emitter& /*onnx*/) {
 }
 
 Values LowerGather(const Node& node, Emitter& onnx) {
-  return onnx.As(node.Is(op::kGather) ? "Gather" : "GatherElements", node.inputs(), AxisOf(node));
+  const Value x = node.input(0);
+  Value indices = node.input(1);
+  const int64_t axis = node.attrs().Int("axis");
+  // The runtime copies only the first string of each slice.
+  if (x.dtype() == DType::kString && axis != (x.has_rank() ? x.rank() - 1 : -1)) {
+    const Value positions = Gather(Reshape(Range(0, SizeOf(x)), ShapeOf(x)), indices, axis);
+    return onnx.As("Gather", {Flatten(x), positions});
+  }
+  // It would turn a Range's bounds into those of a Slice, where negative ones mean something else.
+  if (indices.producer(op::kRange) != nullptr) indices = onnx.Barrier(indices);
+  return onnx.As("Gather", {x, indices}, AxisOf(node));
+}
+
+Values LowerGatherElements(const Node& node, Emitter& onnx) {
+  return onnx.As("GatherElements", node.inputs(), AxisOf(node));
 }
 
 Values LowerGatherNd(const Node& node, Emitter& onnx) {
@@ -162,7 +176,7 @@ constexpr Lowering kTable[] = {
      .otherwise = PadByPosition},
     {.op = &op::kTile, .same_as = "Tile", .types = kAllButHalves},
     {.op = &op::kGather, .lower = LowerGather},
-    {.op = &op::kGatherElements, .lower = LowerGather},
+    {.op = &op::kGatherElements, .lower = LowerGatherElements},
     {.op = &op::kGatherNd, .lower = LowerGatherNd},
     {.op = &op::kScatterNd, .lower = LowerScatterNd},
     {.op = &op::kNonZero, .same_as = "NonZero"},

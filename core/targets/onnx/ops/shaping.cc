@@ -47,6 +47,9 @@ Values LowerReshape(const Node& node, Emitter& onnx) {
   if (node.output().shape().is_static()) shape = onnx.Vector(node.output().shape().sizes());
   if (MayCopyZeros(x, shape)) return onnx.As("Reshape", {x, shape});
   if (onnx.opset() >= 14) return onnx.As("Reshape", {x, shape}, {{"allowzero", 1}});
+  // If takes no bfloat16 yet.
+  if (x.dtype() == DType::kBFloat16)
+    return {Cast(Reshape(Cast(x, DType::kFloat32), shape), x.dtype())};
   return If(
       Equal(SizeOf(x), 0),
       [&]() -> Values {
