@@ -11,6 +11,9 @@
 namespace thaw {
 namespace {
 
+// A read looks back over no more writes, so that many reads of a long list take linear time.
+constexpr int kMaxWritesPerRead = 256;
+
 bool IsWrite(const Node& node) { return node.Is(op::kListSet) || node.Is(op::kListSetRows); }
 
 Dim Known(Value scalar) { return Contents(scalar).value_or(Dims(1))[0]; }
@@ -37,7 +40,7 @@ struct History {
   Value new_length;
 };
 
-std::optional<History> HistoryOf(Value list) {
+std::optional<History> HistoryOf(Value list, size_t max_writes = SIZE_MAX) {
   History history;
   if (const Node* resize = list.producer(op::kListResize)) {
     history.new_length = resize->input(1);
@@ -45,7 +48,7 @@ std::optional<History> HistoryOf(Value list) {
   }
   std::vector<const Node*> latest_first;
   for (; IsWrite(list.node()); list = list.node().input(0)) {
-    if (!Known(list.node().input(1)).is_static()) return std::nullopt;
+    if (!Known(list.node().input(1)).is_static() || max_writes-- == 0) return std::nullopt;
     if (CountOf(list.node()) != 0) latest_first.push_back(&list.node());
   }
   history.creator = list.producer(op::kNewList);
@@ -150,8 +153,9 @@ bool StackWrites(Node& node, Rewriter& rewriter) {
 bool ForwardWrite(Node& node, Rewriter& rewriter) {
   const Dim index = Known(node.input(1));
   Value list = node.input(0);
-  for (; IsWrite(list.node()); list = list.node().input(0)) {
+  for (int seen = 0; seen < kMaxWritesPerRead && IsWrite(list.node()); ++seen) {
     const Node& write = list.node();
+    list = write.input(0);
     const Dim offset = index - Known(write.input(1));
     if (write.Is(op::kListSet) && (offset == 0 || SameValue(write.input(1), node.input(1)))) {
       return rewriter.Replace(node, write.input(2));
@@ -169,7 +173,7 @@ bool ForwardWrite(Node& node, Rewriter& rewriter) {
 
 bool GatherFromRows(Node& node, Rewriter& rewriter) {
   const Value list = node.input(0);
-  const std::optional<History> history = HistoryOf(list);
+  const std::optional<History> history = HistoryOf(list, kMaxWritesPerRead);
   if (!history || history->writes.empty()) return Rewriter::Decline("not all writes are known");
   if (history->writes.size() > 1 && !IsFixed(list.shape())) {
     return Rewriter::Decline("the elements may differ in shape");

@@ -192,6 +192,15 @@ bool ReplaceCounters(Node& node, Rewriter& rewriter) {
   return found;
 }
 
+bool IndexByTrip(Node& node, Rewriter& rewriter) {
+  const Node* cast = node.input(1).producer(op::kCast);
+  Node* owner = cast != nullptr ? cast->input(0).node().graph().owner() : nullptr;
+  if (owner == nullptr || !owner->Is(op::kWhile) || cast->input(0) != Loop(*owner).trip()) {
+    return Rewriter::Decline("the index is not a trip's number");
+  }
+  return rewriter.SetInput(node, 1, cast->input(0));
+}
+
 // Whether the node gives a result for any values of its operands. No other may leave a loop, which
 // might not have run it.
 bool NeverFails(const Node& node) {
@@ -343,6 +352,7 @@ Rules LoopRules() {
       {"drop-unused-variables", {&op::kWhile}, DropUnusedVariables},
       {"replace-counters", {&op::kWhile}, ReplaceCounters},
       {"count-trips", {&op::kWhile}, CountTrips},
+      {"index-by-trip", {&op::kGather}, IndexByTrip},
       {"hoist-loop-invariant", {}, HoistInvariant},
   };
 }

@@ -72,6 +72,20 @@ TEST(Evaluate, ShowsEveryValueToAnObserver) {
   EXPECT_THAT(seen, ElementsAre("Parameter 3", "Neg -3", "Mul -6"));
 }
 
+TEST(Evaluate, ReadsUnsetElementsOfAListAsZeros) {
+  constexpr std::string_view kWriteOne = R"(
+      input %i: int64[]
+      %new = NewList(2, [-1], dtype=int64)
+      %list = ListSet(%new, %i, [7,8], grows=true)
+      %all = ListStack(%list, -1)
+      %before = ListGet(%new, 0, [3])
+      return %all, %before)";
+  EXPECT_EQ(ResultsOf(kWriteOne, "0"), ParsedTensors("int64[2,2]{7,8,0,0}, [0,0,0]"));
+  EXPECT_EQ(ResultsOf(kWriteOne, "2"), ParsedTensors("int64[3,2]{0,0,0,0,7,8}, [0,0,0]"));
+  EXPECT_THAT(RefusalOf([&] { ResultsOf(kWriteOne, "-1"); }), HasSubstr("negative"));
+  EXPECT_THAT(RefusalOf([&] { ResultsOf(kWriteOne, "9999999999"); }), HasSubstr("limit-exceeded"));
+}
+
 std::optional<Tensors> Folded(const std::string& call, int64_t& budget) {
   const auto module = Parsed("%y = " + call + " return %y");
   return FoldConstants(module->main().results()[0].node(), budget);

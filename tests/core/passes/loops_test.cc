@@ -80,6 +80,14 @@ TEST(LoopRules, ComputeACounterFromTheTrip) {
                 AnyCount());
 }
 
+TEST(LoopRules, IndexByTheTripItself) {
+  const std::string rest = "%e = Gather(%x, %index, axis=0) %w = Add(%v, %e) return true, %w";
+  ExpectRewrite(LoopRules(), PlainLoopText("", "2, true", "%index = Cast(%t, to=int32) " + rest),
+                PlainLoopText("", "2, true", "%index = %t " + rest));
+  ExpectUnchanged(LoopRules(),
+                  PlainLoopText("", "2, true", "%a = Neg(%t) %index = Cast(%a, to=int32) " + rest));
+}
+
 TEST(LoopRules, CountTheTripsOfAForLoop) {
   ExpectRewrite(
       LoopRules(), LoopText("%s = Less(int32{0}, %n)", kUnlimited + std::string(", %s"), R"(

@@ -133,7 +133,8 @@ def scatter(d):
     dtype, shape, count = d.choice(*TYPES), d.shape(rank=(0, 2)), d.int(0, 3)
     arguments = {"tensor": d.tensor(dtype, [count, *shape]), "indices": positions(d, count, 5)}
     if d.name == "TensorListScatterIntoExistingList":
-        arguments["input_handle"] = filled_list(d, dtype, shape, d.int(0, 4))
+        # Where this op would grow a list by more than one, TensorFlow leaves garbage in the gap.
+        arguments["input_handle"] = filled_list(d, dtype, shape, d.int(4, 5))
     else:
         arguments["element_shape"] = hint(d, shape)
     if d.name == "TensorListScatterV2":
