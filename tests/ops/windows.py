@@ -39,6 +39,13 @@ class Geometry:
             pairs = [[total // 2, total - total // 2] for total in totals]
         return [[0, 0], *pairs, [0, 0]]
 
+    def splits_kernels(self):
+        """Whether TensorFlow's 3-D kernels disagree. Eigen's let SAME padding fall below zero; those
+        of oneDNN and XLA do not, and thaw follows them."""
+        axes = zip(self.sizes, self.strides, self.extents, strict=True)
+        left_over = max((n - 1) % stride + 1 - extent for n, stride, extent in axes)
+        return self.rank == 3 and self.padding == "SAME" and left_over > 1
+
     def outputs(self):
         axes = zip(self.sizes, self.paddings()[1:-1], self.extents, self.strides, strict=True)
         return [(n + sum(pair) - extent) // stride + 1 for n, pair, extent, stride in axes]

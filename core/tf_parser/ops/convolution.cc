@@ -146,13 +146,9 @@ Value ConvolveTransposed(const ImageLayout& layout, Value input, Value filter, V
   Values ends;
   for (int i = 0; i < layout.spatial_rank(); ++i) {
     const int64_t stride = forward.strides[i];
-    std::optional<int64_t> reach;
-    int64_t extent = 0;
-    if (filter.dim(i).is_static()) {
-      extent = (filter.dim(i).size() - 1) * forward.dilations[i] + 1;
-      reach = Reach(forward, i, extent, x.dim(i + 2), known[i]);
-    }
-    if (reach) {
+    const int64_t extent =
+        Product({StaticSize(filter, i, "the kernel's size") - 1, forward.dilations[i]}) + 1;
+    if (const std::optional<int64_t> reach = Reach(forward, i, extent, x.dim(i + 2), known[i])) {
       if (forward.same) window.before[i] = std::max<int64_t>(extent - *reach, 0) / 2;
       const int64_t excess = extent - window.before[i] - *reach;
       window.after[i] = std::max<int64_t>(excess, 0);
@@ -210,9 +206,10 @@ Values DepthwiseConvBackpropInput(OpContext& op) {
 }
 
 constexpr std::string_view kGroupLimit =
-    "A grouped convolution needs a known number of channels; with an open one, the model accepts "
-    "only as many as the filter takes.";
-constexpr std::string_view kDepthwiseLimit = "The number of channels must be known.";
+    "The kernel's size must be known. So must the number of channels if they are grouped; with an "
+    "open one, the model accepts only as many as the filter takes.";
+constexpr std::string_view kDepthwiseLimit =
+    "The kernel's size and the number of channels must be known.";
 constexpr std::string_view kFusedLimit =
     "Floats only. The steps are BiasAdd, FusedBatchNorm, Add, Relu, Relu6, Elu, LeakyRelu and hard "
     "swish.";
@@ -227,7 +224,9 @@ constexpr Translator kTranslators[] = {
     {.ops = "Conv2DBackpropInput Conv2DBackpropInputV2",
      .translate = ConvBackpropInput<2>,
      .limits = kGroupLimit},
-    {.ops = "Conv3DBackpropInput Conv3DBackpropInputV2", .translate = ConvBackpropInput<3>},
+    {.ops = "Conv3DBackpropInput Conv3DBackpropInputV2",
+     .translate = ConvBackpropInput<3>,
+     .limits = kGroupLimit},
     {.ops = "DepthwiseConv2dNativeBackpropInput",
      .translate = DepthwiseConvBackpropInput,
      .limits = kDepthwiseLimit},

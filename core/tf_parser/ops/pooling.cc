@@ -144,6 +144,14 @@ Value Unfold(Value x, int axis, int64_t kernel, int64_t stride, int64_t rate, bo
                  {ShapeOf(x, 0, axis), sweep.count, kernel, ShapeOf(x, axis + 1)});
 }
 
+// Where windows with gaps between them stop short of the end, ExtractVolumePatches alone skips half
+// of what is left over at the start.
+Value Centred(Value x, int axis, int64_t kernel, int64_t stride) {
+  if (stride < kernel + 2) return x;
+  const Value left_over = Mod(DimOf(x, axis) - 1, stride) + (1 - kernel);
+  return SliceAxis(x, axis, Max(left_over, 0) / 2, kToEnd);
+}
+
 template <int kSpatialRank>
 Values ExtractPatches(OpContext& op) {
   const ImageLayout layout(op, kSpatialRank);
@@ -154,6 +162,7 @@ Values ExtractPatches(OpContext& op) {
   const Value depth = DimOf(x, -1) * Product(kernel);
   Ints perm = Iota(0, 2 * kSpatialRank + 2);
   for (int i = kSpatialRank - 1; i >= 0; --i) {
+    if (kSpatialRank == 3 && HasSamePadding(op)) x = Centred(x, i + 1, kernel[i], strides[i]);
     x = Unfold(x, i + 1, kernel[i], strides[i], rates[i], HasSamePadding(op));
     perm[1 + i] = 1 + 2 * i;
     perm[1 + kSpatialRank + i] = 2 + 2 * i;

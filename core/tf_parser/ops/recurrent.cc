@@ -234,16 +234,26 @@ Values CudnnCanonicalToParams(OpContext& op) {
 }
 
 constexpr std::string_view kLstmOutputs = "i cs f o ci co h";
+constexpr std::string_view kCudnnLimits =
+    "The numbers of layers and units must be known. Projections, skipped input weights, dropout in "
+    "training and the reserved spaces are refused. ONNX Runtime's LSTM and GRU cannot be fed an "
+    "empty tensor.";
 
 constexpr Translator kTranslators[] = {
     {.ops = "LSTMBlockCell", .translate = LstmBlockCell, .outputs = kLstmOutputs},
-    {.ops = "BlockLSTM BlockLSTMV2", .translate = BlockLstm, .outputs = kLstmOutputs},
+    {.ops = "BlockLSTM BlockLSTMV2",
+     .translate = BlockLstm,
+     .outputs = kLstmOutputs,
+     .limits = "ONNX Runtime's LSTM cannot be fed an empty batch."},
     {.ops = "GRUBlockCell", .translate = GruBlockCell, .outputs = "r u c h"},
-    {.ops = "CudnnRNN CudnnRNNV2 CudnnRNNV3",
+    {.ops = "CudnnRNN",
+     .translate = CudnnRnn,
+     .outputs = "output output_h output_c reserve_space",
+     .limits = kCudnnLimits},
+    {.ops = "CudnnRNNV2 CudnnRNNV3",
      .translate = CudnnRnn,
      .outputs = "output output_h output_c reserve_space host_reserved",
-     .limits = "The numbers of layers and units must be known. Projections, skipped input weights, "
-               "dropout in training and the reserved spaces are refused."},
+     .limits = kCudnnLimits},
     {.ops = "CudnnRNNCanonicalToParams", .translate = CudnnCanonicalToParams},
 };
 

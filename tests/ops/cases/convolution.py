@@ -45,7 +45,7 @@ def convolution(d):
     if d.name == "Conv":
         attrs["data_format"] = "CHANNELS_FIRST" if g.channels_first else "CHANNELS_LAST"
         attrs["groups"] = groups
-    if g.channels_first or groups > 1 or (rank == 3 and max(g.dilations) > 1):
+    if g.channels_first or groups > 1 or (rank == 3 and max(g.dilations) > 1) or g.splits_kernels():
         d.reference(g.from_last(forward(g, g.to_last(x), kernel, groups)))
     return d.op(input=x, filter=kernel, **attrs)
 
@@ -74,7 +74,7 @@ def depthwise(d):
     dtype, channels = d.dtype(), d.int(1, 4)
     x = d.data(numbers(d, dtype, g.shape(d.int(1, 2), channels)))
     kernel = weights(d, dtype, [*g.kernel, channels, d.int(1, 3)], static=[0, 1, 2])
-    # The CPU kernel ignores dilations, which the op's shape function and its other kernels honour.
+    # Of TensorFlow's kernels, only those of oneDNN and XLA dilate.
     if g.channels_first or max(g.dilations) > 1:
         d.reference(g.from_last(forward(g, g.to_last(x), as_grouped(kernel), channels)))
     return d.op(input=x, filter=kernel, **g.attrs())

@@ -30,7 +30,10 @@ def nearest(d):
     return d.op(images=x, size=new_size(d, x, shape), **grid(d))
 
 
-@case("ResizeBilinear ResizeBicubic", accumulates=True, weight=2)
+# ONNX Runtime rounds a position in float32 otherwise than TensorFlow: 30 pixels in, by up to 4e-6
+# of the difference between two neighbours.
+@case("ResizeBilinear", accumulates=True, tolerance=4, weight=2)
+@case("ResizeBicubic", accumulates=True, weight=2)
 def interpolated(d):
     x, shape = images(d)
     return d.op(images=x, size=new_size(d, x, shape), **grid(d))

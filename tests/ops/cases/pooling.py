@@ -12,6 +12,7 @@ def pool(d, dtype, make, **values):
     """`make(x, geometry)` adds the op. TensorFlow's CPU pools are channels-last only."""
     g = Geometry(d, 3 if "3D" in d.name else 2, explicit=d.name == "MaxPool", dilated=False)
     x = d.tensor(dtype, g.shape(d.choice(1, 1, 2, 2, 3, 0), d.int(1, 3)), **values)
+    d.require(not g.splits_kernels())
     if g.channels_first:
         last = copy.copy(g)
         last.channels_first = False
@@ -83,6 +84,8 @@ def dilation(d):
 def patches(d):
     is_image = d.name == "ExtractImagePatches"
     g, attrs = channels_last_window(d, 2 if is_image else 3, dilated=is_image)
+    if d.bool(0.3):
+        attrs["strides"] = g.per_axis(d.ints(g.rank, 3, 6))
     x = d.tensor(d.dtype(), g.shape(*d.ints(2, 1, 3)))
     attrs |= {"images": x, "rates": g.per_axis(g.dilations)} if is_image else {"input": x}
     return d.op(ksizes=g.per_axis(g.kernel), **attrs)

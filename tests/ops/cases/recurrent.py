@@ -157,6 +157,11 @@ def logits(d, *, ties):
     return d.data(values, dtype), shape
 
 
+def single(probabilities):
+    """TensorFlow adds log probabilities in float32, even those of float64."""
+    return tf.cast(probabilities, tf.float32)
+
+
 @case("CTCGreedyDecoder", accumulates=True)
 def ctc_greedy(d):
     x, (steps, batch, classes) = logits(d, ties=True)
@@ -173,20 +178,21 @@ def ctc_beam_search(d):
     x, (steps, batch, _) = logits(d, ties=False)
     width = d.choice(1, 2, 3, 5, 8, 100)
     paths = d.int(1, min(width, 2))
-    return d.op(
+    *decoded, probabilities = d.op(
         inputs=x,
         sequence_length=d.data(d.ints(batch, paths - 1, steps)),
         beam_width=width,
         top_paths=paths,
         merge_repeated=d.bool(),
     )
+    return decoded, single(probabilities)
 
 
 @case("CTCLoss", accumulates=True, weight=2)
 def ctc_loss(d):
     x, (steps, batch, classes) = logits(d, ties=True)
     places = [[row, column] for row in range(batch) for column in range(d.int(0, 4))]
-    return d.op(
+    loss, _ = d.op(
         inputs=x,
         labels_indices=d.data(np.reshape(places, [-1, 2]), tf.int64),
         labels_values=d.data(d.ints(len(places), 0, classes - 2)),
@@ -194,4 +200,5 @@ def ctc_loss(d):
         preprocess_collapse_repeated=d.bool(),
         ctc_merge_repeated=d.bool(),
         ignore_longer_outputs_than_inputs=d.bool(),
-    ).loss
+    )
+    return single(loss)

@@ -100,7 +100,9 @@ Values LowerResize(const Node& node, Emitter& onnx) {
   Value sizes = axes[0] < axes[1] ? node.input(1) : Reverse(node.input(1), {0});
   const int64_t first = std::min(axes[0], axes[1]);
   sizes = IntsOperand({ShapeOf(x, 0, first), sizes, ShapeOf(x, first + 2)}).In(x.module());
-  if (sizes.constant() == nullptr && onnx.opset() >= kResizeAxesOpset) {
+  // With "axes", ONNX's shape inference fails unless it can read the sizes.
+  const bool is_readable = node.input(1).constant() != nullptr && node.graph().parent() == nullptr;
+  if (sizes.constant() == nullptr && is_readable && onnx.opset() >= kResizeAxesOpset) {
     return onnx.As("Resize", {x, Value(), Value(), node.input(1)}, attributes.With({"axes", axes}));
   }
   return onnx.As("Resize", {x, Value(), Value(), sizes}, attributes);
