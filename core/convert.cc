@@ -119,7 +119,7 @@ class Conversion {
   }
 
   void Optimize(Module& module) {
-    thaw::Optimize(module, rules_fired_);
+    thaw::Optimize(module, {}, rules_fired_);
     DropUnusedInputs(module, imported_.droppable_inputs);
     RenameEnds(module, {options_.rename_inputs().begin(), options_.rename_inputs().end()},
                {options_.rename_outputs().begin(), options_.rename_outputs().end()});

@@ -81,7 +81,12 @@ Dims VectorArgument(const Node& node, Value vector, size_t count) {
   if (const std::optional<Ints> numbers = ConstantInts(vector)) {
     return {numbers->begin(), numbers->end()};
   }
-  return Contents(vector).value_or(Dims(count));
+  Dims elements = Contents(vector).value_or(Dims(count));
+  // Minus a size may still be 0, so it is not known to be negative.
+  std::replace_if(
+      elements.begin(), elements.end(),
+      [](const Dim& dim) { return !dim.is_static() && dim.size() < 0; }, Dim());
+  return elements;
 }
 
 Shape ShapeFrom(Value vector) {

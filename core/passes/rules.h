@@ -1,4 +1,4 @@
-// The sets of rules. Each is defined in the file of its name.
+// The sets of rules. Each file of rules defines one or two.
 #pragma once
 
 #include <vector>
@@ -11,9 +11,10 @@ using Rules = std::vector<Rule>;
 
 Rules AlgebraRules();
 Rules ReshapeRules();
-Rules SliceRules();
-Rules ShapeRules();
-Rules LinearRules();
+Rules TransposeRules();
+// For the transposes that are left once layouts are chosen.
+Rules LastTransposeRules();
+Rules WeightRules();
 Rules DilationRules();
 Rules LoopRules();
 Rules ListRules();

@@ -4,18 +4,19 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "core/tf_parser/importer.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
 
 // The node of the main graph that makes the same resource as a function's node with this name.
-std::string_view NodeSharing(const GraphDef& graph, std::string_view shared_name) {
+std::optional<std::string_view> NodeSharing(const GraphDef& graph, std::string_view shared_name) {
   for (const NodeDef& node : graph.nodes) {
     const AttrValue* name = FindAttr(node.attrs, "shared_name");
     if (name != nullptr && name->String() == shared_name) return node.name;
   }
-  return shared_name;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -25,10 +26,12 @@ Value Resources::Declare(const OpContext& op, Kind kind, const Values& unset) {
   const bool in_main_graph = !std::less<>()(&op.node(), main_nodes.data()) &&
                              std::less<>()(&op.node(), main_nodes.data() + main_nodes.size());
   const std::string_view shared_name = op.String("shared_name", "");
-  std::string name(op.name());
-  if (!in_main_graph && !shared_name.empty()) name = NodeSharing(model_.graph, shared_name);
-  // Keras gives different variables one shared name, so only tables go by it.
-  const bool is_shared = kind == Kind::kTable && !shared_name.empty();
+  const std::optional<std::string_view> twin =
+      in_main_graph || shared_name.empty() ? std::nullopt : NodeSharing(model_.graph, shared_name);
+  const std::string name = twin ? std::string(*twin) : op.importer().QualifiedName();
+  // Keras gives different variables one shared name, so those of the main graph do not go by it.
+  const bool is_shared =
+      !shared_name.empty() && (kind == Kind::kTable || (!in_main_graph && !twin));
   const auto [entry, is_new] =
       by_key_.try_emplace(is_shared ? Cat("^", shared_name) : name, all_.size());
   if (is_new) {
@@ -36,7 +39,11 @@ Value Resources::Declare(const OpContext& op, Kind kind, const Values& unset) {
     const Node& handle =
         module_.NewNode(op::kHandle, {}, {{"id", entry->second}}, {},
                         Types{{.dtype = DType::kHandle, .shape = Shape::Scalar()}});
-    all_.push_back({.kind = kind, .name = name, .handle = handle.output(), .unset = unset});
+    all_.push_back({.kind = kind,
+                    .name = name,
+                    .node = &op.node(),
+                    .handle = handle.output(),
+                    .unset = unset});
   }
   return all_[entry->second].handle;
 }

@@ -25,7 +25,9 @@ class Resources {
 
   struct Resource {
     Kind kind;
-    std::string name;  // Of the node that makes it.
+    // The node that makes it.
+    std::string name;
+    const NodeDef* node;
     Value handle;
     // What it holds when a run starts; empty until something needs that.
     Values initial;

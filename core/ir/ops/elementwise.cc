@@ -143,8 +143,7 @@ constexpr OpDef WithOperands(int count, std::string_view name, Types (*infer)(co
 // Whether the remainder of a truncating division lies on the other side of 0 from the divisor.
 Value OvershootsFloor(Value remainder, Value divisor) {
   const std::optional<double> known = UniformValue(divisor);
-  if (known > 0) return Less(remainder, 0);
-  if (known < 0) return Greater(remainder, 0);
+  if (known) return *known > 0 ? Less(remainder, 0) : Greater(remainder, 0);
   return And(NotEqual(remainder, 0), NotEqual(Less(remainder, 0), Less(divisor, 0)));
 }
 

@@ -118,19 +118,19 @@ constexpr std::string_view kCutAfter = "cut off: the refusal names the tensors t
 constexpr std::array kTranslators = std::to_array<Translator>({
     {.ops = "ParseExample",
      .translate = ParseExample,
-     .outputs = "sparse_indices*sparse_types sparse_values*sparse_types sparse_shapes*sparse_types "
+     .outputs = "sparse_indices*Nsparse sparse_values*sparse_types sparse_shapes*Nsparse "
                 "dense_values*Tdense",
      .limits = kCutAfter,
      .takes_unknown = true},
     {.ops = "ParseSingleExample",
      .translate = ParseExample,
-     .outputs = "sparse_indices*sparse_types sparse_values*sparse_types sparse_shapes*sparse_types "
+     .outputs = "sparse_indices*num_sparse sparse_values*sparse_types sparse_shapes*num_sparse "
                 "dense_values*Tdense",
      .limits = kCutAfter,
      .takes_unknown = true},
     {.ops = "ParseExampleV2",
      .translate = ParseExample,
-     .outputs = "sparse_indices*sparse_types sparse_values*sparse_types sparse_shapes*sparse_types "
+     .outputs = "sparse_indices*num_sparse sparse_values*sparse_types sparse_shapes*num_sparse "
                 "dense_values*Tdense "
                 "ragged_values*ragged_value_types ragged_row_splits*ragged_split_types",
      .limits = kCutAfter,

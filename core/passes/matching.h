@@ -1,0 +1,35 @@
+// Questions that many rules ask.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/ir/graph.h"
+
+namespace thaw {
+
+// Every op with AxisUse::kElementwise and no effects.
+std::vector<const OpDef*> ElementwiseOpDefs();
+
+// Whether `user` is all that uses `value`, and lies in its graph; so that a rule which rebuilds the
+// value's producer at `user` neither repeats it nor moves it into a loop.
+bool IsPrivateTo(Value value, const Node& user);
+
+// The one operand of an elementwise node that is not constant, if the result has its shape.
+Value OnlyVariableOperand(const Node& node);
+
+// A binary node as one variable and one constant, if the result has the variable's shape.
+struct WithConstant {
+  Value variable;
+  Value constant;
+  bool constant_is_first;
+};
+std::optional<WithConstant> SplitConstant(const Node& node);
+
+// Whether every element of a small constant is finite.
+bool IsFiniteConstant(Value value);
+
+// A node like `node` on other operands.
+Values Rebuild(const Node& node, const Values& inputs);
+
+}  // namespace thaw
