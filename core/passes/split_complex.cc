@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/ir/ops.h"
+#include "core/ir/ops/blocks.h"
 #include "core/ir/ops/complex.h"
 #include "core/passes/complex_arithmetic.h"
 
@@ -59,12 +60,32 @@ Parts PartsOfConstant(Module& module, const Tensor& tensor) {
 
 // Whether the op treats the two parts alike and apart: it moves elements, or is linear.
 bool WorksOnEachPart(const Node& node) {
-  static constexpr std::array kOps = {
-      &op::kNeg,       &op::kAdd,       &op::kSub,        &op::kSelect,         &op::kCast,
-      &op::kReduceSum, &op::kCumSum,    &op::kReduceMean, &op::kShape,          &op::kReshape,
-      &op::kSqueeze,   &op::kUnsqueeze, &op::kTranspose,  &op::kExpand,         &op::kConcat,
-      &op::kSplit,     &op::kSlice,     &op::kPad,        &op::kGatherElements, &op::kTile,
-      &op::kGather,    &op::kGatherNd};
+  static constexpr std::array kOps = {&op::kNeg,
+                                      &op::kAdd,
+                                      &op::kSub,
+                                      &op::kSelect,
+                                      &op::kCast,
+                                      &op::kReduceSum,
+                                      &op::kCumSum,
+                                      &op::kReduceMean,
+                                      &op::kShape,
+                                      &op::kReshape,
+                                      &op::kSqueeze,
+                                      &op::kUnsqueeze,
+                                      &op::kTranspose,
+                                      &op::kExpand,
+                                      &op::kConcat,
+                                      &op::kSplit,
+                                      &op::kSlice,
+                                      &op::kPad,
+                                      &op::kGatherElements,
+                                      &op::kTile,
+                                      &op::kGather,
+                                      &op::kGatherNd,
+                                      &op::kSpaceToBatch,
+                                      &op::kBatchToSpace,
+                                      &op::kSpaceToDepth,
+                                      &op::kDepthToSpace};
   if (node.Is(op::kScatterNd)) {
     const std::string& reduction = node.attrs().String("reduction");
     return reduction == "none" || reduction == "add";

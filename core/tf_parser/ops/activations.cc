@@ -83,12 +83,12 @@ Values SoftsignGrad(OpContext& op) {
 
 // These get the result first, and then the incoming gradient.
 Values TanhGrad(OpContext& op) {
-  const Value y = Conj(op.Input(0));
+  const Value y = op.Input(0);
   return {op.Input(1) * (1 - y * y)};
 }
 
 Values SigmoidGrad(OpContext& op) {
-  const Value y = Conj(op.Input(0));
+  const Value y = op.Input(0);
   return {op.Input(1) * y * (1 - y)};
 }
 

@@ -7,6 +7,12 @@
 namespace thaw::tf {
 namespace {
 
+// TensorFlow rounds every other cast, whatever it is asked.
+bool CanTruncate(DType from, DType to) {
+  if (from == DType::kFloat64) return to == DType::kFloat32 || to == DType::kFloat16;
+  return from == DType::kFloat32 && (to == DType::kFloat16 || to == DType::kBFloat16);
+}
+
 // Clears the bits of the fraction for which `to` has no room.
 Value WithoutLowBits(Value x, DType to) {
   const Value wide = Cast(x, DType::kFloat64);
@@ -21,8 +27,7 @@ Values CastValues(OpContext& op) {
   if (x.dtype() == to) return {x};
   const DType part = PartType(to);
   const auto cast = [&](Value real) {
-    const bool truncates = op.Bool("Truncate", false) && IsFloat(real.dtype()) && IsFloat(part) &&
-                           SizeOf(part) < SizeOf(real.dtype());
+    const bool truncates = op.Bool("Truncate", false) && CanTruncate(real.dtype(), part);
     return Cast(truncates ? WithoutLowBits(real, part) : real, part);
   };
   if (!IsComplex(to)) return {cast(Real(x))};

@@ -1,6 +1,9 @@
 // Reductions and running totals. An axis that is known only at run time becomes the middle one of
 // three by a reshape, which needs neither branches nor the operand's rank.
+#include <cmath>
+
 #include "core/ir/formulas.h"
+#include "core/ir/infer.h"
 #include "core/ir/ops/complex.h"
 #include "core/ir/repeat.h"
 #include "core/tf_parser/translator.h"
@@ -118,16 +121,26 @@ Value RunTimeAxis(OpContext& op) {
   return FromFront(Reshape(op.Input(1), Ints{}), ShapeOf(op.Input(0)));
 }
 
-template <Value (*Find)(Value, int64_t, bool)>
+// TensorFlow starts from the last finite number and moves only to a better one, so never to NaN.
+Value Comparable(Value x, std::optional<int64_t> axis, bool largest) {
+  if (!IsFloat(x.dtype())) return x.dtype() == DType::kBool ? Cast(x, DType::kInt32) : x;
+  // A row of a softmax is all NaN, or has none.
+  const Node* softmax = x.producer(op::kSoftmax);
+  if (softmax != nullptr && axis && NormalAxis(x, *axis) == softmax->attrs().Int("axis")) return x;
+  const FloatFormat format = FormatOf(x.dtype());
+  const double highest = std::ldexp(2 - std::ldexp(1.0, -format.fraction_bits), format.bias);
+  return largest ? Select(Greater(x, -highest), x, -highest) : Select(Less(x, highest), x, highest);
+}
+
+template <bool Largest>
 Values IndexOfExtreme(OpContext& op) {
-  Value x = op.Input(0);
-  if (x.dtype() == DType::kBool) x = Cast(x, DType::kInt32);
+  const auto find = Largest ? ArgMax : ArgMin;
+  const std::optional<int64_t> known = ConstantAxis(op);
+  const Value x = Comparable(op.Input(0), known, Largest);
   const DType dtype = op.ElementType("output_type", DType::kInt64);
-  if (const std::optional<int64_t> axis = ConstantAxis(op)) {
-    return {Cast(Find(x, *axis, false), dtype)};
-  }
+  if (known) return {Cast(find(x, *known, false), dtype)};
   const Value axis = RunTimeAxis(op);
-  const Value index = Find(AroundAxis(x, ShapeOf(x), axis), 1, false);
+  const Value index = find(AroundAxis(x, ShapeOf(x), axis), 1, false);
   return {Cast(Reshape(index, WithoutAxes(ShapeOf(x), Flatten(axis))), dtype)};
 }
 
@@ -193,8 +206,8 @@ constexpr Translator kTranslators[] = {
     {"EuclideanNorm", EuclideanNorm},
     {"L2Loss", L2Loss},
     {"BiasAddGrad", BiasAddGrad},
-    {"ArgMax", IndexOfExtreme<ArgMax>},
-    {"ArgMin", IndexOfExtreme<ArgMin>},
+    {"ArgMax", IndexOfExtreme<true>},
+    {"ArgMin", IndexOfExtreme<false>},
     {"Cumsum", Running<CumSum>},
     {"Cumprod", Running<CumProd>},
     {"CumulativeLogsumexp", Running<CumLogSumExp>},

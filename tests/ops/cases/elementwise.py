@@ -180,7 +180,9 @@ def cast(d):
     bounds = ()
     if target.is_integer and not source.is_integer:
         bounds = (0 if target.is_unsigned else -100, 100)
-    return d.op(x=d.tensor(source, d.shape(), *bounds), DstT=target, Truncate=d.bool(0.2))
+    # TensorFlow's truncating cast from real to complex numbers gives nonsense.
+    truncate = d.bool(0.2) and (source.is_complex or not target.is_complex)
+    return d.op(x=d.tensor(source, d.shape(), *bounds), DstT=target, Truncate=truncate)
 
 
 @case("Cast", tolerance=0)

@@ -78,6 +78,13 @@ def index_of_extreme(d):
     )
 
 
+@case("ArgMax ArgMin")
+def index_beside_nan(d):
+    values = d.rng.choice([np.nan, np.inf, -np.inf, 1, 2], [9, 4])
+    x = d.data(values, d.dtype(*WIDE, tf.float16))
+    return d.op(input=d.choice(x, tf.nn.softmax(x)), dimension=d.const(d.axis(2)))
+
+
 @case("Cumsum Cumprod CumulativeLogsumexp", accumulates=True, weight=2)
 def running(d):
     shape = d.shape((1, 3), high=9)
