@@ -42,7 +42,7 @@ class SavedState {
   virtual ~SavedState() = default;
   // What was saved for the variable or table that node `node` of the main graph makes: one tensor
   // for a variable, keys and values for a table, none if nothing was. Tensors are views of the
-  // mapped shards. Refuses a missing shard or a bad checksum.
+  // mapped shards. Refuses a missing shard or a bad checksum. A node inside a call is "call/node".
   virtual Tensors Restore(std::string_view node) = 0;
 };
 

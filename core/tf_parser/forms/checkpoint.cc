@@ -6,11 +6,27 @@
 namespace thaw::tf {
 
 Tensors Checkpoint::Restore(std::string_view node) {
+  std::vector<SavedKey> keys = KeysOf(node);
+  // A table that a call makes is named "call/node", and was saved for the call.
+  while (keys.empty() && node.find('/') != std::string_view::npos) {
+    node = node.substr(0, node.rfind('/'));
+    if (IsCall(node)) keys = KeysOf(node);
+  }
   Tensors tensors;
-  for (const auto& [key, slice_spec] : KeysOf(node)) {
+  for (const auto& [key, slice_spec] : keys) {
     tensors.push_back(OpenBundle().Read(key, slice_spec));
   }
   return tensors;
+}
+
+bool Checkpoint::IsCall(std::string_view node) {
+  if (!calls_) {
+    calls_.emplace();
+    for (const NodeDef& each : model_.graph.nodes) {
+      if (!CalleeOf(each).empty()) calls_->insert(each.name);
+    }
+  }
+  return calls_->contains(node);
 }
 
 const Bundle& Checkpoint::OpenBundle() {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 
 #include "core/tf_parser/forms/bundle.h"
 #include "core/tf_parser/forms/saved_keys.h"
@@ -25,6 +26,7 @@ class Checkpoint : public SavedState {
   Tensors Restore(std::string_view node) override;
 
  private:
+  bool IsCall(std::string_view node);
   const Bundle& OpenBundle();
   std::vector<SavedKey> KeysOf(std::string_view node);
 
@@ -32,6 +34,7 @@ class Checkpoint : public SavedState {
   std::string prefix_;
   std::string_view restore_op_;
   std::string_view object_graph_;
+  std::optional<std::unordered_set<std::string_view>> calls_;
   std::optional<Bundle> bundle_;
   std::optional<SavedKeys> object_keys_;
   std::optional<SavedKeys> saver_keys_;

@@ -69,7 +69,10 @@ FileKind KindOfText(std::string_view content) {
   if (word == "saved_model_schema_version" || word == "meta_graphs") {
     return FileKind::kTextSavedModel;
   }
-  return FileKind::kOther;
+  // A field that we do not know may come first.
+  constexpr size_t kSearched = 64 << 10;
+  const bool has_node = content.substr(0, kSearched).find("\nnode {") != std::string_view::npos;
+  return !word.empty() && has_node ? FileKind::kTextGraphDef : FileKind::kOther;
 }
 
 struct Verdict {
