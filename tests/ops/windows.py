@@ -40,8 +40,10 @@ class Geometry:
         return [[0, 0], *pairs, [0, 0]]
 
     def splits_kernels(self):
-        """Whether TensorFlow's 3-D kernels disagree. Eigen's let SAME padding fall below zero; those
-        of oneDNN and XLA do not, and thaw follows them."""
+        """Whether TensorFlow's 3-D kernels disagree.
+
+        Eigen's let SAME padding fall below zero. thaw follows oneDNN and XLA, which do not.
+        """
         axes = zip(self.sizes, self.strides, self.extents, strict=True)
         left_over = max((n - 1) % stride + 1 - extent for n, stride, extent in axes)
         return self.rank == 3 and self.padding == "SAME" and left_over > 1

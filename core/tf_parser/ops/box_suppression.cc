@@ -200,7 +200,9 @@ constexpr Translator kTranslators[] = {
     {.ops = "CombinedNonMaxSuppression",
      .translate = CombinedNonMaxSuppression,
      .outputs = "nmsed_boxes nmsed_scores nmsed_classes valid_detections",
-     .limits = "Equal scores go by class and then by box; TensorFlow leaves their order open."},
+     .limits =
+         "Equal scores go by class and then by box; TensorFlow leaves their order open. A box that "
+         "scores below -1 is given, where TensorFlow may give an empty one of class -1."},
 };
 
 }  // namespace

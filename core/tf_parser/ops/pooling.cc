@@ -171,13 +171,17 @@ Values ExtractPatches(OpContext& op) {
   return {Reshape(x, {ShapeOf(x, 0, kSpatialRank + 1), depth})};
 }
 
+constexpr std::string_view kVolumeLimit =
+    "With SAME padding and a stride at least 2 above the window, TensorFlow's kernels differ; "
+    "the result is that of oneDNN and XLA.";
+
 constexpr Translator kTranslators[] = {
     {.ops = "MaxPool", .translate = PlainMaxPool<2>},
-    {.ops = "MaxPool3D", .translate = PlainMaxPool<3>},
+    {.ops = "MaxPool3D", .translate = PlainMaxPool<3>, .limits = kVolumeLimit},
     {.ops = "MaxPoolV2", .translate = MaxPoolV2},
     {.ops = "MaxPoolWithArgmax", .translate = MaxPoolWithArgmax, .outputs = "output argmax"},
     {.ops = "AvgPool", .translate = PlainAvgPool<2>},
-    {.ops = "AvgPool3D", .translate = PlainAvgPool<3>},
+    {.ops = "AvgPool3D", .translate = PlainAvgPool<3>, .limits = kVolumeLimit},
     {.ops = "Dilation2D", .translate = Dilation2D},
     {.ops = "ExtractImagePatches", .translate = ExtractPatches<2>},
     {.ops = "ExtractVolumePatches", .translate = ExtractPatches<3>},

@@ -172,9 +172,11 @@ def suppression_with_overlaps(d):
 @case("CombinedNonMaxSuppression", tolerance=0, weight=2)
 def combined_suppression(d):
     batch, count, classes = d.int(1, 3), d.int(1, 9), d.int(1, 3)
+    # TensorFlow ranks its empty places, with a score and a class of -1, above any lower score.
+    scores = d.distinct(tf.float32, [batch, count, classes]) / 16
     return d.op(
         boxes=d.data(boxes(d, tf.float32, [batch, count, d.choice(1, classes)])),
-        scores=d.data(d.distinct(tf.float32, [batch, count, classes])),
+        scores=d.data(scores),
         max_output_size_per_class=d.arg(d.int(1, 6)),
         max_total_size=d.arg(d.int(1, 12)),
         iou_threshold=d.arg(d.choice(0.0, 0.25, 0.5, 1.0)),
