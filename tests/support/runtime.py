@@ -1,6 +1,8 @@
 """Checks a converted model and runs it in ONNX Runtime."""
 
 import ctypes
+import os
+import sys
 
 import numpy as np
 import onnx
@@ -42,9 +44,7 @@ def _run(path, model, feeds, optimize):
     if not optimize:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     if any(opset.domain == "ai.onnx.contrib" for opset in model.opset_import):
-        import onnxruntime_extensions
-
-        options.register_custom_ops_library(onnxruntime_extensions.get_library_path())
+        options.register_custom_ops_library(_extensions_library())
     session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     names = [end.name for end in model.graph.output]
     # Only run() takes strings, and only run_with_ort_values() gives bfloat16.
@@ -53,6 +53,17 @@ def _run(path, model, feeds, optimize):
         return dict(zip(names, map(_from_ort, session.run_with_ort_values(names, values))))
     values = {name: _decoded(x) if x.dtype == object else _to_ort(x) for name, x in feeds.items()}
     return dict(zip(names, map(plain, session.run(names, values))))
+
+
+def _extensions_library():
+    """Bound to its own symbols first: with TensorFlow's RE2 it silently gives wrong answers."""
+    flags = sys.getdlopenflags()
+    sys.setdlopenflags(flags | os.RTLD_DEEPBIND)
+    try:
+        import onnxruntime_extensions
+    finally:
+        sys.setdlopenflags(flags)
+    return onnxruntime_extensions.get_library_path()
 
 
 def _decoded(array):
