@@ -121,7 +121,7 @@ Tensor Bundle::Read(std::string_view key, std::string_view slice_spec) const {
     }
     pieces.push_back(Cropped({box, values}, *common));
   }
-  return Assemble(std::move(pieces), wanted);
+  return Assemble(pieces, wanted);
 }
 
 std::string_view Bundle::Entry(std::string_view key, std::string_view name) const {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "core/base/diagnostic.h"
@@ -44,6 +44,36 @@ void AppendString(std::string_view text, std::string& key) {
 
 [[noreturn]] void RefuseGaps() {
   Refuse(Code::kMalformedModel, "the parts of a partitioned variable do not fit together");
+}
+
+// `count` elements of a piece's values, from position `from` on, go to position `to` of the whole.
+using RunCopier =
+    absl::FunctionRef<void(const Tensor& values, int64_t from, int64_t to, int64_t count)>;
+
+// Refuses pieces that leave a gap in `box`.
+void ForEachRun(const std::vector<Piece>& pieces, const Box& box, RunCopier copy) {
+  std::vector<bool> filled(Product(LengthsOf(box)));
+  for (const Piece& piece : pieces) {
+    // A run spans the last axes that the piece has whole, and one more.
+    int64_t count = 1;
+    for (size_t axis = box.size(); axis-- > 0;) {
+      count *= piece.box[axis].length;
+      if (piece.box[axis].length != box[axis].length) break;
+    }
+    for (int64_t from = 0; from < piece.values.size(); from += count) {
+      int64_t to = 0;
+      int64_t stride = 1;
+      int64_t rest = from;
+      for (size_t axis = box.size(); axis-- > 0;) {
+        to += (piece.box[axis].start - box[axis].start + (rest % piece.box[axis].length)) * stride;
+        rest /= piece.box[axis].length;
+        stride *= box[axis].length;
+      }
+      std::fill(filled.begin() + to, filled.begin() + to + count, true);
+      copy(piece.values, from, to, count);
+    }
+  }
+  if (std::find(filled.begin(), filled.end(), false) != filled.end()) RefuseGaps();
 }
 
 }  // namespace
@@ -127,36 +157,32 @@ Piece Cropped(const Piece& piece, const Box& box) {
   return {box, values};
 }
 
-Tensor Assemble(std::vector<Piece> pieces, const Box& box) {
-  // Joins the pieces that differ in one axis only, for each axis in turn.
-  for (int axis = static_cast<int>(box.size()) - 1; axis >= 0; --axis) {
-    std::stable_sort(pieces.begin(), pieces.end(), [axis](const Piece& a, const Piece& b) {
-      return a.box[axis].start < b.box[axis].start;
-    });
-    std::map<Ints, std::vector<Piece>> rows;
-    for (Piece& piece : pieces) {
-      Ints place;
-      for (int outer = 0; outer < axis; ++outer) {
-        place.insert(place.end(), {piece.box[outer].start, piece.box[outer].length});
-      }
-      rows[place].push_back(std::move(piece));
-    }
-    pieces.clear();
-    for (const auto& [place, row] : rows) {
-      Tensors parts;
-      int64_t end = box[axis].start;
-      for (const Piece& piece : row) {
-        if (piece.box[axis].start != end) RefuseGaps();
-        end += piece.box[axis].length;
-        parts.push_back(piece.values);
-      }
-      if (end != box[axis].start + box[axis].length) RefuseGaps();
-      pieces.push_back({row[0].box, parts.size() == 1 ? parts[0] : Tensor::Concat(parts, axis)});
-      pieces.back().box[axis] = box[axis];
-    }
+Tensor Assemble(const std::vector<Piece>& pieces, const Box& box) {
+  const Ints dims = LengthsOf(box);
+  int64_t missing = Product(dims);
+  for (const Piece& piece : pieces) {
+    missing -= piece.values.size();
+    if (missing < 0) RefuseGaps();
   }
-  if (pieces.size() != 1) RefuseGaps();
-  return pieces[0].values;
+  if (missing > 0 || pieces.empty()) RefuseGaps();
+  if (pieces.size() == 1) return pieces[0].values;
+
+  const DType dtype = pieces[0].values.dtype();
+  if (dtype == DType::kString) {
+    std::vector<std::string> texts(Product(dims));
+    std::vector<std::string> own;
+    ForEachRun(pieces, box, [&](const Tensor& values, int64_t from, int64_t to, int64_t count) {
+      if (from == 0) own = values.Strings();
+      std::move(own.begin() + from, own.begin() + from + count, texts.begin() + to);
+    });
+    return Tensor::FromStrings(dims, std::move(texts));
+  }
+  const int64_t width = SizeOf(dtype);
+  std::string bytes(Product({Product(dims), width}), '\0');
+  ForEachRun(pieces, box, [&](const Tensor& values, int64_t from, int64_t to, int64_t count) {
+    values.Read(from, count, &bytes[to * width]);
+  });
+  return Tensor::View(dtype, dims, Buffer(std::move(bytes)));
 }
 
 }  // namespace thaw::tf

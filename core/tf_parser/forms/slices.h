@@ -42,7 +42,8 @@ struct Piece {
 
 // The part `box` of a piece that holds all of it.
 Piece Cropped(const Piece& piece, const Box& box);
-// Refuses pieces that do not fill `box` exactly. One piece is not copied.
-Tensor Assemble(std::vector<Piece> pieces, const Box& box);
+// Refuses pieces, of one type and within `box`, that do not fill it exactly. One piece is not
+// copied.
+Tensor Assemble(const std::vector<Piece>& pieces, const Box& box);
 
 }  // namespace thaw::tf

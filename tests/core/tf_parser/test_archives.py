@@ -18,18 +18,18 @@ def files_in(folder, prefix=""):
     return {f"{prefix}{path.relative_to(folder)}": path.read_bytes() for path in paths}
 
 
+def save_scaler(folder, factor):
+    module = tf.Module()
+    module.w = tf.Variable(float(factor))
+    serve = tf.function(lambda x: {"y": x * module.w})
+    tf.saved_model.save(module, folder, serve.get_concrete_function(tf.TensorSpec([2])))
+    return folder
+
+
 @pytest.fixture(scope="module")
 def scaler(tmp_path_factory):
     """Gives the files of a SavedModel that multiplies by 2 or by 3, under a prefix."""
-    folders = {}
-    for factor in (2, 3):
-        module = tf.Module()
-        module.w = tf.Variable(float(factor))
-        serve = tf.function(lambda x, w=module.w: {"y": x * w})
-        folders[factor] = tmp_path_factory.mktemp("saved")
-        tf.saved_model.save(
-            module, folders[factor], serve.get_concrete_function(tf.TensorSpec([2]))
-        )
+    folders = {factor: save_scaler(tmp_path_factory.mktemp("saved"), factor) for factor in (2, 3)}
     return lambda factor, prefix="": files_in(folders[factor], prefix)
 
 
@@ -89,6 +89,7 @@ def test_graph_def(thaw, tmp_path, kind):
 
 def test_latest_checkpoint(thaw, tmp_path):
     v1 = tf.compat.v1
+    (tmp_path / "run").mkdir()
     with v1.Session(graph=tf.Graph()) as running:
         w = v1.get_variable("w", [])
         tf.multiply(v1.placeholder(tf.float32, [2], "x"), w, "y")

@@ -7,6 +7,7 @@ import pytest
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
+from tests.core.tf_parser.saved_models import rewrite_as_text
 from tests.support.tensorflow_judge import session
 
 v1 = tf.compat.v1
@@ -67,10 +68,7 @@ def test_tf2(thaw, saved, name):
 
 
 def test_tf2_as_text(thaw, saved):
-    binary = saved / "saved_model.pb"
-    text = str(saved_model_pb2.SavedModel.FromString(binary.read_bytes()))
-    binary.unlink()
-    (saved / "saved_model.pbtxt").write_text(text)
+    rewrite_as_text(saved)
     thaw.convert(saved).assert_gives({"x": X}, {"y": X @ W})
 
 
@@ -129,7 +127,9 @@ def test_tf1(thaw, tmp_path, as_text, use_resource, axis):
         running.run(v1.global_variables_initializer())
         builder = v1.saved_model.Builder(str(tmp_path / "saved"))
         builder.add_meta_graph_and_variables(running, ["serve"], signature(x, y))
-        builder.save(as_text)
+        builder.save()
+    if as_text:
+        rewrite_as_text(tmp_path / "saved")
     thaw.check_saved_model(tmp_path / "saved", {"x": X})
 
 
@@ -170,6 +170,7 @@ def test_signatures(thaw, tmp_path):
 
 @pytest.mark.parametrize("name", ["model-2", "model-2.meta", "model-2.index", "."])
 def test_checkpoint(thaw, tmp_path, name):
+    (tmp_path / "run").mkdir()
     with session(tf.Graph()) as running:
         _, y = linear_v1()
         saver = v1.train.Saver({"renamed": v1.global_variables()[0]}, sharded=True)
@@ -183,6 +184,8 @@ def test_checkpoint(thaw, tmp_path, name):
 
 @pytest.mark.parametrize(("saved_parts", "read_parts"), [(1, 2), (3, 1), (3, 2)])
 def test_checkpoint_partitioned_otherwise(thaw, tmp_path, saved_parts, read_parts):
+    (tmp_path / "run").mkdir()
+
     def build(parts):
         return linear_v1(v1.fixed_size_partitioner(parts, 1) if parts > 1 else None)[1]
 

@@ -139,7 +139,7 @@ def test_syntax_error_has_its_line(thaw, tmp_path):
     assert "line 3, column 7" in thaw.refusal(path)
 
 
-@pytest.mark.parametrize("kept", [3, 10, 40, -5])
+@pytest.mark.parametrize("kept", [3, 10, 40, -2])
 def test_truncated(thaw, tmp_path, kept):
     path = tmp_path / "graph.pb"
     path.write_bytes(affine().SerializeToString()[:kept])

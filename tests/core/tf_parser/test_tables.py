@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests.core.tf_parser.saved_models import rewrite_as_text
 from tests.support.tensorflow_judge import session
 
 v1 = tf.compat.v1
@@ -111,7 +112,9 @@ def test_tf1(thaw, tmp_path, as_text):
             v1.get_collection(v1.GraphKeys.ASSET_FILEPATHS),
             main_op=v1.tables_initializer(),
         )
-        builder.save(as_text)
+        builder.save()
+    if as_text:
+        rewrite_as_text(tmp_path / "saved")
     (tmp_path / "words.txt").unlink()
     thaw.check_saved_model(tmp_path / "saved", {"x": WORDS})
 
