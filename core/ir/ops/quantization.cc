@@ -4,7 +4,6 @@
 
 #include "core/ir/infer.h"
 #include "core/ir/ops/elementwise.h"
-#include "core/ir/ops/shaping.h"
 
 namespace thaw {
 namespace {
@@ -40,6 +39,11 @@ Values DecomposeQuantize(const Node& node) {
   return {Cast(Clip(level, 0, UINT8_MAX), DType::kUInt8)};
 }
 
+Values DecomposeDequantize(const Node& node) {
+  return {(Cast(node.input(0), DType::kFloat32) - Cast(node.input(2), DType::kFloat32)) *
+          node.input(1)};
+}
+
 }  // namespace
 
 const OpDef op::kQuantize = {.name = "Quantize",
@@ -47,8 +51,11 @@ const OpDef op::kQuantize = {.name = "Quantize",
                              .infer = InferQuantize,
                              .axes = AxisUse::kElementwise,
                              .decompose = DecomposeQuantize};
-const OpDef op::kDequantize = {
-    .name = "Dequantize", .min_inputs = 3, .infer = InferDequantize, .axes = AxisUse::kElementwise};
+const OpDef op::kDequantize = {.name = "Dequantize",
+                               .min_inputs = 3,
+                               .infer = InferDequantize,
+                               .axes = AxisUse::kElementwise,
+                               .decompose = DecomposeDequantize};
 
 OpTable QuantizationOps() {
   static constexpr const OpDef* kOps[] = {&op::kQuantize, &op::kDequantize};
@@ -69,15 +76,6 @@ int64_t ScaledAxis(const Node& node) {
     if (!(scale.dim(axis) == 1)) return axis;
   }
   return 0;
-}
-
-const Node* StoredCodes(Value weights) {
-  while (weights.producer(op::kTranspose) != nullptr || weights.producer(op::kReshape) != nullptr) {
-    weights = weights.node().input(0);
-  }
-  const Node* node = weights.producer(op::kDequantize);
-  const bool stored = node != nullptr && node->input(0).constant() != nullptr;
-  return stored && node->input(1).shape().elements() == 1 ? node : nullptr;
 }
 
 }  // namespace thaw

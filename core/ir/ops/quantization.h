@@ -10,9 +10,10 @@
 namespace thaw {
 namespace op {
 
+// Both are composites.
 // x / scale, rounded to even, plus the zero point, held within the type. NaN gives any code.
 extern const OpDef kQuantize;
-// (code - zero point) * scale. It is never folded, so that weights stay codes.
+// (code - zero point) * scale.
 extern const OpDef kDequantize;
 
 }  // namespace op
@@ -22,9 +23,5 @@ Value Dequantize(Value codes, Value scale, Value zero_point);
 
 // The axis along which the node's scale varies, counted from the end; 0 if it has one scale.
 int64_t ScaledAxis(const Node& node);
-
-// The Dequantize of constant codes, with one scale, that gives `weights` through nothing but
-// Transpose and Reshape; or null.
-const Node* StoredCodes(Value weights);
 
 }  // namespace thaw

@@ -1,5 +1,6 @@
 #include "core/targets/onnx/model_files.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -78,11 +79,18 @@ class Names {
   absl::flat_hash_set<std::string> interface_;
 };
 
-// Whether the node's results have types that the runtime cannot infer.
-bool HidesTypes(const Node& node) {
+// Whether the result of a node has a type that ONNX cannot infer and its users need.
+bool NeedsDeclaring(Value result) {
+  if (result.dtype() == DType::kUnknown) return false;
+  const Node& node = result.node();
   const std::string& op_type = node.attrs().String("_op");
-  return node.attrs().Has("_domain") || op_type == "Loop" ||
-         (op_type == "Reshape" && node.input(1).constant() == nullptr);
+  if (node.attrs().Has("_domain") || op_type == "Loop") return true;
+  if (op_type == "Reshape" && node.input(1).constant() == nullptr) return true;
+  // The length of its sizes decides whether a Resize is valid.
+  return std::any_of(result.uses().begin(), result.uses().end(), [](const Use& use) {
+    return use.operand > 0 && use.user->Is(kOnnxNode) &&
+           use.user->attrs().String("_op") == "Resize";
+  });
 }
 
 // Large elements go to `data`, unless that is null.
@@ -187,9 +195,8 @@ class Layout {
                ValueInfoProto(names_.Of(result), graph.results()[i].type(), dim_names));
     }
     for (const Node* node : lowered.nodes) {
-      if (!HidesTypes(*node)) continue;
       for (Value result : node->outputs()) {
-        if (result.dtype() == DType::kUnknown || outputs.contains(result.id())) continue;
+        if (!NeedsDeclaring(result) || outputs.contains(result.id())) continue;
         AddBytes(message, field::graph::kValueInfo,
                  ValueInfoProto(names_.Of(result), result.type()));
       }

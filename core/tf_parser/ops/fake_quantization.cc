@@ -31,13 +31,13 @@ bool FitsBytes(const Grid& grid) {
   });
 }
 
-// Whether x comes from a layer with quantised weights. Its last bits then depend on the order of
-// summing, so no two runtimes agree on which side of a tie it lies.
-bool IsFromQuantizedLayer(Value x) {
+// Whether x comes from a sum of products. Its last bits then depend on the order of summing, so no
+// two runtimes agree on which side of a tie it lies.
+bool IsAccumulated(Value x) {
   constexpr int kMaxSteps = 8;
   for (int i = 0; i < kMaxSteps; ++i) {
     const Node& node = x.node();
-    if (node.Is(op::kConv) || node.Is(op::kMatMul)) return StoredCodes(node.input(1)) != nullptr;
+    if (node.Is(op::kConv) || node.Is(op::kMatMul)) return true;
     const bool scales = node.Is(op::kAdd) || node.Is(op::kSub) || node.Is(op::kMul);
     if (!scales && !node.Is(op::kRelu) && !node.Is(op::kClip) && !node.Is(op::kTranspose) &&
         !node.Is(op::kReshape)) {
@@ -50,13 +50,11 @@ bool IsFromQuantizedLayer(Value x) {
 
 // `rounded`, which is x rounded onto the grid as TensorFlow does it, by way of codes if possible.
 Value ThroughCodes(Value x, Value rounded, const Grid& grid) {
-  // Codes would only get in the way of weights with several steps, which are transposed and
-  // reshaped.
-  if (!FitsBytes(grid) || (x.constant() != nullptr && grid.step.rank() > 0)) return rounded;
+  if (!FitsBytes(grid) || rounded.constant() != nullptr) return rounded;
   const int shift = grid.codes.lowest < 0 ? -INT8_MIN : 0;
   const Value zero_point = Cast(grid.zero_point + shift, DType::kUInt8);
   // Quantize breaks ties in another way, so where they can occur it only meets rounded values.
-  if (IsFromQuantizedLayer(x)) {
+  if (IsAccumulated(x)) {
     rounded = grid.codes.steps() == UINT8_MAX ? x : Clamp(x, grid.range.min, grid.range.max);
   }
   return Dequantize(Quantize(rounded, grid.step, zero_point), grid.step, zero_point);

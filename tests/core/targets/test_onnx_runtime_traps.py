@@ -55,6 +55,10 @@ TRAPS = {
         np.zeros((3, 0), np.float32),
         np.zeros((0, 2), np.float32),
     ),
+    "the rest beside a zero": (
+        lambda x: tf.reshape(x, [tf.shape(x)[0], -1]),
+        np.zeros((0, 4, 2), np.float32),
+    ),
     "long range": (lambda step: tf.range(0.0, 1000.0, step), np.array(0.1, np.float32)),
     "pad into max pool": (lambda x: tf.nn.max_pool2d(tf.pad(x, RIM), 3, 2, "VALID"), IMAGE),
     "pad into average": (

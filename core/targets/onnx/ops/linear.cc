@@ -4,7 +4,6 @@
 
 #include "core/ir/module.h"
 #include "core/ir/ops.h"
-#include "core/ir/ops/quantization.h"
 #include "core/targets/onnx/emitter.h"
 #include "core/targets/onnx/gemm.h"
 #include "core/targets/onnx/windows.h"
@@ -23,12 +22,9 @@ Value SwapLastAxes(Value x, Emitter& onnx) {
 Values LowerMatMul(const Node& node, Emitter& onnx) {
   const bool transpose_a = node.attrs().Bool("transpose_a");
   const bool transpose_b = node.attrs().Bool("transpose_b");
-  // The runtime would round the other operand of a MatMul with stored codes, but not of a Gemm.
-  const bool has_codes = StoredCodes(node.input(1)) != nullptr;
-  if ((transpose_a || transpose_b || has_codes) && FitsGemm(node)) return AsGemm(node, {}, onnx);
-  const Value b = transpose_b ? SwapLastAxes(node.input(1), onnx) : node.input(1);
+  if ((transpose_a || transpose_b) && FitsGemm(node)) return AsGemm(node, {}, onnx);
   return onnx.As("MatMul", {transpose_a ? SwapLastAxes(node.input(0), onnx) : node.input(0),
-                            has_codes ? onnx.Barrier(b) : b});
+                            transpose_b ? SwapLastAxes(node.input(1), onnx) : node.input(1)});
 }
 
 bool AllAre(const Ints& values, int64_t value) { return values == Ints(values.size(), value); }
@@ -56,24 +52,6 @@ Attributes WindowAttributes(const Ints& kernel, const Window& window) {
   return attributes.With({"pads", pads});
 }
 
-// If `weights` are stored codes that are rearranged after their Dequantize: the same, with the
-// codes rearranged instead, which is what the runtime's integer kernels look for.
-Value WithCodesInPlace(Value weights) {
-  const Node* source = StoredCodes(weights);
-  if (source == nullptr || source == &weights.node()) return weights;
-  std::vector<const Node*> moves;
-  for (const Node* move = &weights.node(); move != source; move = &move->input(0).node()) {
-    moves.push_back(move);
-  }
-  Value codes = Expand(source->input(0), ShapeOf(source->output()));
-  for (; !moves.empty(); moves.pop_back()) {
-    Values inputs = moves.back()->inputs();
-    inputs[0] = codes;
-    codes = Make(moves.back()->op(), inputs, moves.back()->attrs());
-  }
-  return Dequantize(codes, Reshape(source->input(1), Ints()), Reshape(source->input(2), Ints()));
-}
-
 Values LowerConv(const Node& node, Emitter& onnx) {
   const Ints kernel = KernelOf(node);
   const Window window = WindowOf(node);
@@ -82,9 +60,7 @@ Values LowerConv(const Node& node, Emitter& onnx) {
     return {Conv(PadForWindow(node.input(0), kernel, window, 0), node.input(1),
                  node.input_count() > 2 ? node.input(2) : Value(), Unpadded(window), groups)};
   }
-  Values inputs = node.inputs();
-  inputs[1] = WithCodesInPlace(inputs[1]);
-  return onnx.As("Conv", inputs, WindowAttributes(kernel, window).With({"group", groups}));
+  return onnx.As("Conv", node.inputs(), WindowAttributes(kernel, window).With({"group", groups}));
 }
 
 Values LowerConvTranspose(const Node& node, Emitter& onnx) {

@@ -1,17 +1,29 @@
 // QuantizeLinear and DequantizeLinear.
 #include "core/ir/ops/quantization.h"
 
-#include "core/ir/ops/shaping.h"
+#include "core/ir/ops.h"
 #include "core/targets/onnx/emitter.h"
 
 namespace thaw::onnx {
 namespace {
+
+// The runtime runs a layer between Dequantize and Quantize in integers. That rounds its bias, and
+// its weights if they are floats, and the errors grow from layer to layer. A product of a whole
+// number and a step is no such layer.
+bool IsOnGrid(Value x) {
+  const Node* product = x.producer(op::kMul);
+  return product != nullptr && (product->input(0).producer(op::kFloor) != nullptr ||
+                                product->input(0).producer(op::kRound) != nullptr);
+}
 
 Values LowerLinear(const Node& node, Emitter& onnx) {
   const std::string_view op_type = node.Is(op::kQuantize) ? "QuantizeLinear" : "DequantizeLinear";
   // Unlike the IR's, these ops do not broadcast their first operand.
   Value x = node.input(0);
   if (x.has_rank() && !(x.shape() == node.output().shape())) x = Expand(x, ShapeOf(node.input(1)));
+  if (node.Is(op::kQuantize) && !IsOnGrid(x)) x = onnx.Barrier(x);
+  // Of weights too large to fold, it would make a kernel that rounds the other operand.
+  if (node.Is(op::kDequantize) && x.constant() != nullptr) return node.op().decompose(node);
   const int64_t axis = ScaledAxis(node);
   if (axis == 0) {
     return onnx.As(op_type, {x, Reshape(node.input(1), Ints()), Reshape(node.input(2), Ints())});

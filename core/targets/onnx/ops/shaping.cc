@@ -14,7 +14,9 @@ bool MayCopyZeros(Value x, Value shape) {
   if (!sizes) return false;
   for (int axis = 0; axis < sizes->size(); ++axis) {
     const Dim& size = (*sizes)[axis];
-    if (size.is_static() && size.size() != 0) continue;
+    // Beside a copied 0, the runtime cannot work out a -1.
+    if (size == -1 || size == 0) return false;
+    if (size.is_static()) continue;
     if (!x.has_rank() || axis >= x.rank() || !(x.dim(axis) == size)) return false;
   }
   return true;
@@ -37,6 +39,15 @@ std::optional<Ints> ConstantShape(const Node& node) {
   return sizes;
 }
 
+// `shape` with its -1 worked out for an empty x: beside a 0, from the sizes that are not 0.
+Value EmptyShape(Value x, Value shape) {
+  const auto volume = [](Value sizes) {
+    return ReduceProd(Cast(Max(sizes, 1), DType::kFloat64), {0});
+  };
+  const Value rest = Cast(volume(ShapeOf(x)) / volume(shape), DType::kInt64);
+  return Select(Less(shape, 0), Select(ReduceMax(Equal(shape, 0), {0}), rest, 0), shape);
+}
+
 Values LowerReshape(const Node& node, Emitter& onnx) {
   const Value x = node.input(0);
   Value shape = node.input(1);
@@ -53,7 +64,8 @@ Values LowerReshape(const Node& node, Emitter& onnx) {
   return If(
       Equal(SizeOf(x), 0),
       [&]() -> Values {
-        return {Expand(Constant(node.module(), Tensor::Zeros(x.dtype(), {})), Max(shape, 0))};
+        const Value nothing = Constant(node.module(), Tensor::Zeros(x.dtype(), {}));
+        return {Expand(nothing, EmptyShape(x, shape))};
       },
       [&] { return onnx.As("Reshape", {x, shape}); });
 }
