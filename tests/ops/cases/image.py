@@ -184,3 +184,10 @@ def combined_suppression(d):
         pad_per_class=d.bool(),
         clip_boxes=d.bool(),
     )
+
+
+@case("Tile", tolerance=0)
+def repeated_pixels(d):
+    """Keras 3 upsamples so."""
+    x, _ = images(d, tf.float32, finite=False, ranked=True)
+    return tf.repeat(tf.repeat(x, d.int(2, 4), axis=1), d.int(2, 4), axis=2)
