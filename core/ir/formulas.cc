@@ -55,6 +55,30 @@ Value Log1p(Value x) {
   return Select(Equal(sum, 1), x, Select(Less(x, 1), plain * (x / (sum - 1)), plain));
 }
 
+// 1 - erf(x) has no digits left in the tail. As Shepherd and Laframboise do, this interpolates
+// (1 + 2 a) exp(a^2) erfc(a), which is nearly flat, at Chebyshev points of (a - 4) / (a + 4).
+Value Erfc(Value x) {
+  static constexpr std::array kShort = {0.00460351455, -0.0177349035, 0.0367247768, -0.0658296064,
+                                        0.0939315055,  -0.101099101,  0.0680748151, 0.0153825096,
+                                        -0.139620528,  1.23299509};
+  static constexpr std::array kLong = {
+      -8.827824139476267e-09, -9.229782964906572e-09,  1.018155763923159e-07,
+      5.829586025103652e-08,  -8.190803148450041e-07,  3.1046088701816407e-07,
+      5.70728322848927e-06,   -1.12323425606321e-05,   -2.4398917153665706e-05,
+      0.00015062573837285406, -0.00019925657847632148, -0.0007577743135517262,
+      0.005031969925454691,   -0.01619773389628393,    0.03716751554600587,
+      -0.0663303658271374,    0.09373283499772478,     -0.10103906603559304,
+      0.06809705425471074,    0.015379652102606434,    -0.13962111684056264,
+      1.2329951186255526};
+  constexpr double kVanishes = 28;
+  const Value wide = Widened(x);
+  const Value a = Min(Abs(wide), kVanishes);
+  const Value u = (a - 4) / (a + 4);
+  const Value flat = x.dtype() == DType::kFloat64 ? Polynomial(u, kLong) : Polynomial(u, kShort);
+  const Value tail = flat / (a * 2 + 1) * Exp(-(a * a));
+  return Cast(Select(Less(wide, 0), 2 - tail, tail), x.dtype());
+}
+
 Value Atan2(Value y, Value x) {
   const Value rise = Abs(y);
   const Value run = Abs(x);

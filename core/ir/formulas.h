@@ -31,6 +31,7 @@ Value ExponentOf(Value magnitude, FloatFormat format);
 // As in the C library.
 Value Expm1(Value x);
 Value Log1p(Value x);
+Value Erfc(Value x);
 Value Atan2(Value y, Value x);
 Value Hypot(Value a, Value b);
 

@@ -24,7 +24,9 @@ Types InferDft(const Node& node) {
   Expect(node, x.dim(-1) == 1 || (x.dim(-1) == 2 && !one_sided), "the last axis has a wrong size");
   Shape shape = x.shape();
   shape[-1] = 2;
-  if (one_sided) shape[axis] = shape[axis].is_static() ? Dim(shape[axis].size() / 2 + 1) : Dim();
+  if (one_sided && shape[axis] != 0) {
+    shape[axis] = shape[axis].is_static() ? Dim(shape[axis].size() / 2 + 1) : Dim();
+  }
   return OneResult(x.dtype(), shape);
 }
 

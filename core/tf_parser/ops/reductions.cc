@@ -82,13 +82,15 @@ Values Reducing(OpContext& op) {
   return {ReduceAsAsked(op, Reduction, op.Input(0))};
 }
 
+// The mean of nothing is NaN for floats, and 0 for all other types.
 Values Mean(OpContext& op) {
   const Value x = op.Input(0);
-  if (!IsInteger(x.dtype())) return {ReduceAsAsked(op, op::kReduceMean, x)};
-  const DType wide = IsSigned(x.dtype()) ? DType::kInt64 : DType::kUInt64;
+  if (IsFloat(x.dtype())) return {ReduceAsAsked(op, op::kReduceMean, x)};
+  DType wide = x.dtype();
+  if (IsInteger(wide)) wide = IsSigned(wide) ? DType::kInt64 : DType::kUInt64;
   const Value sum = ReduceAsAsked(op, op::kReduceSum, Cast(x, wide));
   const Value count = ReduceAll(op::kReduceProd, Gather(ShapeOf(x), op.Input(1)));
-  return {Cast(sum / Cast(Max(count, 1), wide), x.dtype())};
+  return {Cast(sum / AsType(Max(count, 1), wide), x.dtype())};
 }
 
 Values EuclideanNorm(OpContext& op) {

@@ -137,26 +137,33 @@ Values Mfcc(OpContext& op) {
   constexpr double kQuietest = 1e-12;
   const Value power = op.Input(0, 3);
   const int64_t channels = op.Int("filterbank_channel_count", 40);
+  const int64_t coefficients = op.Int("dct_coefficient_count", 13);
+  if (coefficients < 1 || coefficients > channels) {
+    Refuse(Code::kMalformedModel,
+           "'dct_coefficient_count' is not from 1 to the number of channels");
+  }
   const Value bands = MatMul(Sqrt(power), MelFilters(op, DimOf(power, 2), channels));
-  const Value angles = Unsqueeze(Counting(op, channels) + 0.5, {1}) *
-                       (Counting(op, op.Int("dct_coefficient_count", 13)) * pi / channels);
+  const Value angles =
+      Unsqueeze(Counting(op, channels) + 0.5, {1}) * (Counting(op, coefficients) * pi / channels);
   const Value cosines = Cos(angles) * std::sqrt(2 / static_cast<double>(channels));
   return {MatMul(Log(Max(bands, kQuietest)), Cast(cosines, DType::kFloat32))};
 }
 
+constexpr std::string_view kLimits = "An open length that turns out to be 0 may fail the run.";
+
 constexpr Translator kTranslators[] = {
-    {"FFT", Fft<1>},
-    {"FFT2D", Fft<2>},
-    {"FFT3D", Fft<3>},
-    {"IFFT", InverseFft<1>},
-    {"IFFT2D", InverseFft<2>},
-    {"IFFT3D", InverseFft<3>},
-    {"RFFT", RealFft<1>},
-    {"RFFT2D", RealFft<2>},
-    {"RFFT3D", RealFft<3>},
-    {"IRFFT", InverseRealFft<1>},
-    {"IRFFT2D", InverseRealFft<2>},
-    {"IRFFT3D", InverseRealFft<3>},
+    {.ops = "FFT", .translate = Fft<1>, .limits = kLimits},
+    {.ops = "FFT2D", .translate = Fft<2>, .limits = kLimits},
+    {.ops = "FFT3D", .translate = Fft<3>, .limits = kLimits},
+    {.ops = "IFFT", .translate = InverseFft<1>, .limits = kLimits},
+    {.ops = "IFFT2D", .translate = InverseFft<2>, .limits = kLimits},
+    {.ops = "IFFT3D", .translate = InverseFft<3>, .limits = kLimits},
+    {.ops = "RFFT", .translate = RealFft<1>, .limits = kLimits},
+    {.ops = "RFFT2D", .translate = RealFft<2>, .limits = kLimits},
+    {.ops = "RFFT3D", .translate = RealFft<3>, .limits = kLimits},
+    {.ops = "IRFFT", .translate = InverseRealFft<1>, .limits = kLimits},
+    {.ops = "IRFFT2D", .translate = InverseRealFft<2>, .limits = kLimits},
+    {.ops = "IRFFT3D", .translate = InverseRealFft<3>, .limits = kLimits},
     {"AudioSpectrogram", AudioSpectrogram},
     {"Mfcc", Mfcc},
 };

@@ -12,9 +12,16 @@ def operands(d, dtype, **options):
     return [d.tensor(dtype, shape, **options) for shape in d.broadcastable()]
 
 
-@case("Floor Ceil Round Rint IsNan IsInf IsFinite Invert Neg Abs", tolerance=0)
+@case("Floor Ceil Rint IsNan IsInf IsFinite Invert Neg Abs", tolerance=0)
 def exact_unary(d):
     return d.op(x=d.tensor(d.dtype(), d.shape()))
+
+
+@case("Round", tolerance=0)
+def rounding(d):
+    x = d.tensor(d.dtype(*FLOATS, *INDEX_TYPES), d.shape())
+    d.reference(tf.round(x))
+    return d.op(x=x)
 
 
 @case(
