@@ -28,8 +28,11 @@ Tensors ReshapeKernel(const Node& node, const Tensors& in) {
   Require(node, std::all_of(dims.begin(), dims.end(), [](int64_t size) { return size >= 0; }),
           "a size is negative");
   if (rest != dims.end()) {
-    Require(node, Product(dims) > 0, "-1 beside a 0 could be any size");
-    *rest = x.size() / Product(dims);
+    // Beside a 0, sizes of 0 are left out on both sides.
+    Ints from = x.dims();
+    Ints to = dims;
+    if (std::erase(to, 0) > 0) std::erase(from, 0);
+    *rest = Product(from) / Product(to);
   }
   Require(node, Product(dims) == x.size(), "the shape has another number of elements");
   return {x.Reshaped(dims)};

@@ -152,6 +152,7 @@ Tensor FromTokens(DType type, const Ints& dims, const Tokens& tokens) {
 
 class Parser {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): arbitrary values are the same on every run.
   Parser(std::string_view text, Module& module) : lexer_(text), module_(module) {}
 
   void Parse() {
@@ -387,7 +388,7 @@ class Parser {
   int depth_ = 0;
   std::map<std::string_view, Value> values_;
   std::map<std::string_view, Dim> symbols_;
-  std::minstd_rand arbitrary_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same on every run.
+  std::minstd_rand arbitrary_;
 };
 
 }  // namespace

@@ -178,8 +178,14 @@ bool GatherFromRows(Node& node, Rewriter& rewriter) {
   if (history->writes.size() > 1 && !IsFixed(list.shape())) {
     return Rewriter::Decline("the elements may differ in shape");
   }
-  // The tensor is made beside the list, outside of any loop that reads it.
   const Value hint = node.input(2);
+  const bool all_set = history->writes.size() == 1 && Known(history->writes[0]->input(1)) == 0 &&
+                       CountOf(*history->writes[0]) == LengthOf(list);
+  const Dims sizes = Contents(hint).value_or(Dims(1));
+  if (!all_set && !sizes.empty() && sizes[0].is_unknown()) {
+    return Rewriter::Decline("the hint may give an unset element a leading size of its own");
+  }
+  // The tensor is made beside the list, outside of any loop that reads it.
   const bool is_at_hand = hint.node().graph().Encloses(list.node().graph());
   const Value all = [&] {
     const BuildScope scope(list.node().graph());

@@ -2,7 +2,8 @@
 // differ in shape, and may be unset.
 //
 // Lengths and indices are int32 or int64 scalars. A shape hint is an int64 vector with -1 for each
-// size that it leaves open, or the scalar -1, which leaves the rank open too.
+// size that it leaves open, or the scalar -1, which leaves the rank open too. It holds for the
+// elements that are set; only a leading size that comes at run time need not.
 #pragma once
 
 #include "core/ir/builder.h"

@@ -115,6 +115,7 @@ TEST(Kernels, Shaping) {
   ExpectGives("Shape(float32[2,0,3]{})", "[2,0,3]");
   ExpectGives("Reshape([1,2,3,4], [-1,2])", "int64[2,2]{1,2,3,4}");
   ExpectGives("Reshape(int64[2,1,2]{1,2,3,4}, [0,-1], zero_copies=true)", "int64[2,2]{1,2,3,4}");
+  ExpectGives("Reshape(int64[0,4,2]{}, [0,-1])", "int64[0,8]{}");
   ExpectGives("Squeeze(int64[1,2]{1,2}, axes=[0])", "[1,2]");
   ExpectGives("Unsqueeze([1,2], axes=[0,2])", "int64[1,2,1]{1,2}");
   ExpectGives("Transpose(int64[2,3]{1,2,3,4,5,6}, perm=[1,0])", "int64[3,2]{1,4,2,5,3,6}");

@@ -103,6 +103,13 @@ TEST(ListRules, GatherFromAListMadeOfRows) {
                 inputs + "%y = Gather(%x, %i, axis=0) return %y", {"float32[3,2]{...}, int32{2}"});
 }
 
+TEST(ListRules, LetAHintSizeAnUnsetElement) {
+  ExpectUnchanged(ListRules(), R"(
+      input %i: int64[] input %hint: int64[1]
+      %l0 = NewList(2, -1, dtype=float32) %l1 = ListSet(%l0, 0, [1.0,2.0], grows=false)
+      %y = ListGet(%l1, %i, %hint) return %y)");
+}
+
 TEST(ListRules, StackWritesInAnyOrder) {
   const std::string inputs = "input %a: float32[2] input %b: float32[2] ";
   ExpectRewrite(ListRules(), inputs + R"(

@@ -3,6 +3,7 @@
 import functools
 
 import tensorflow as tf
+import tf_keras
 from tensorflow.python.ops import control_flow_util
 
 from tests.ops.case import case
@@ -134,3 +135,26 @@ def keep_the_last(d):
     initial = tf.fill(tf.shape(x)[1:], d.choice(0.0, 1.0))
     loop = tf.while_loop(lambda i, *_: i < length, step, (0, initial, new_array(d, 1, shape)))
     return loop[2].stack()
+
+
+@case()
+def recurrent_layer(d):
+    """The loop of Keras 2, with its masks, directions and last-step list."""
+    batch, length, units = d.int(1, 3), d.int(1, 4), 2
+    x = d.input(d.values(tf.float32, [batch, length, units], -1, 1), static=[2], ranked=True)
+    mask = d.input(d.values(tf.bool, [batch, length]), ranked=True) if d.bool() else None
+
+    def step(row, states):
+        state = tf.tanh(row + states[0] * 0.5)
+        return state, [state]
+
+    return tf_keras.backend.rnn(
+        step,
+        x,
+        [tf.fill([tf.shape(x)[0], units], d.choice(0.0, 0.25))],
+        go_backwards=d.bool(),
+        mask=mask,
+        input_length=tf.shape(x)[1],
+        zero_output_for_mask=d.bool(),
+        return_all_outputs=d.bool(),
+    )

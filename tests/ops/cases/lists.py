@@ -6,7 +6,7 @@ from tensorflow.core.framework import attr_value_pb2, tensor_pb2
 
 from tests.ops.case import case, raw
 
-TYPES = (tf.float32, tf.float32, tf.float64, tf.float16, tf.int32, tf.int64, tf.uint8, tf.bool)
+TYPES = (tf.float32, tf.float64, tf.float16, tf.int32, tf.int64, tf.uint8, tf.bool, tf.string)
 
 
 def hint(d, shape):
