@@ -147,7 +147,10 @@ constexpr std::string_view kOutput = "output min_output max_output";
 constexpr std::string_view kOutputFirst = "output output_min output_max";
 
 constexpr Translator kTranslators[] = {
-    {.ops = "QuantizedConv2D", .translate = QuantizedConv2D, .outputs = kOutput},
+    {.ops = "QuantizedConv2D",
+     .translate = QuantizedConv2D,
+     .outputs = kOutput,
+     .limits = "The filter's height and width must be known."},
     {.ops = "QuantizedMatMul", .translate = QuantizedMatMul, .outputs = "out min_out max_out"},
     {.ops = "QuantizedMul", .translate = QuantizedMul, .outputs = "z min_z max_z"},
     {.ops = "QuantizedBiasAdd", .translate = QuantizedBiasAdd, .outputs = "output min_out max_out"},

@@ -1,5 +1,8 @@
 """The interface, the opsets and the files of an ONNX model."""
 
+import filecmp
+import os
+
 import numpy as np
 import onnx
 import pytest
@@ -96,8 +99,15 @@ def test_external_data_is_aligned_and_gives_the_same_answers(thaw):
     assert converted.path.stat().st_size < 4096
 
 
-def test_large_weights_arrive_whole(thaw):
-    thaw.check_graph(*network(512), ["y:0"])
+def test_large_weights_are_the_same_on_one_thread(thaw, tmp_path):
+    graph, feeds = network(512)
+    converted = thaw.check_graph(graph, feeds, ["y:0"])
+    model, output = tmp_path / "again.pb", tmp_path / "again.onnx"
+    model.write_bytes(graph.as_graph_def().SerializeToString())
+    one_cpu = {min(os.sched_getaffinity(0))}
+    done = thaw("convert", model, "-o", output, preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
+    assert done.returncode == 0, done.stderr
+    assert filecmp.cmp(output, converted.path, shallow=False)
 
 
 def test_a_fill_takes_no_room(thaw):

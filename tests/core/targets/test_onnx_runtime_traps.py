@@ -24,6 +24,12 @@ def graph_of(function, arrays):
     return graph, {f"x{i}:0": x for i, x in enumerate(arrays)}
 
 
+def stack_of(x, count):
+    rows = tf.TensorArray(x.dtype, count, element_shape=x.shape)
+    step = (lambda i, _: i < count, lambda i, rows: (i + 1, rows.write(i, tf.sin(x))))
+    return tf.while_loop(*step, [0, rows])[1].stack()
+
+
 def one_channel(x):
     return tf.ensure_shape(x, [None, None, None, 1])
 
@@ -50,6 +56,10 @@ TRAPS = {
         lambda x: tf.gather(x, [1]),
         np.array([[b"a", b"b"], [b"c", b"d"]], object),
     ),
+    "columns of transposed strings": (
+        lambda x: tf.gather(tf.transpose(x), [1], axis=1),
+        np.array([[b"a", b"b"], [b"c", b"d"]], object),
+    ),
     "zero is a size": (
         lambda x, y: tf.reshape(x, tf.shape(y)),
         np.zeros((3, 0), np.float32),
@@ -58,6 +68,11 @@ TRAPS = {
     "the rest beside a zero": (
         lambda x: tf.reshape(x, [tf.shape(x)[0], -1]),
         np.zeros((0, 4, 2), np.float32),
+    ),
+    "no trips": (
+        lambda x, count: stack_of(tf.ensure_shape(x, [2]), count),
+        f32(1, 2),
+        np.array(0, np.int32),
     ),
     "long range": (lambda step: tf.range(0.0, 1000.0, step), np.array(0.1, np.float32)),
     "pad into max pool": (lambda x: tf.nn.max_pool2d(tf.pad(x, RIM), 3, 2, "VALID"), IMAGE),
@@ -105,6 +120,40 @@ def test_float64_constants_next_to_0_and_1_count(thaw):
     x = np.array([0.0, 1.0])
     graph, feeds = graph_of(compute, [x])
     np.testing.assert_allclose(thaw.convert(graph).run(feeds)["y:0"], compute(x), rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    "compute",
+    [lambda x: x @ x * 0.1, lambda x: (x / 3) @ x, lambda x: x @ (0.7 * x)],
+    ids=["after", "left", "right"],
+)
+def test_a_float64_scale_beside_a_product_keeps_its_precision(thaw, compute):
+    x = np.array([[1.0, 2.0], [3.0, 4.0]])
+    graph, feeds = graph_of(compute, [x])
+    np.testing.assert_allclose(thaw.convert(graph).run(feeds)["y:0"], compute(x), rtol=1e-15)
+
+
+def fake_quant(x, top):
+    return tf.quantization.fake_quant_with_min_max_args(x, -top, top)
+
+
+def test_fake_quantised_layers_are_not_run_in_integers(thaw):
+    rng = np.random.default_rng(0)
+    weights = rng.standard_normal((1, 1, 8, 8), np.float32)
+
+    def layer(x):
+        x = fake_quant(tf.ensure_shape(x, [1, 4, 4, 8]), 3)
+        return fake_quant(tf.nn.conv2d(x, weights, 1, "SAME") + 0.3, 8)
+
+    arrays = [rng.standard_normal((1, 4, 4, 8), np.float32)]
+    converted = thaw.check_graph(*graph_of(layer, arrays), ["y:0"])
+    assert converted.op_types.count("QuantizeLinear") == 2
+    assert converted.op_types.count("DequantizeLinear") == 2
+
+
+def test_two_grids_in_a_row_both_round(thaw):
+    arrays = [np.linspace(-4, 4, 1001, dtype=np.float32)]
+    thaw.check_graph(*graph_of(lambda x: fake_quant(fake_quant(x, 7), 3), arrays), ["y:0"])
 
 
 @pytest.mark.parametrize(

@@ -87,8 +87,8 @@ Values LowerGather(const Node& node, Emitter& onnx) {
   const Value x = node.input(0);
   Value indices = node.input(1);
   const int64_t axis = node.attrs().Int("axis");
-  // The runtime copies only the first string of each slice.
-  if (x.dtype() == DType::kString && axis != (x.has_rank() ? x.rank() - 1 : -1)) {
+  // The runtime copies only the first string of each slice, and its optimiser may move the axis.
+  if (x.dtype() == DType::kString && !(x.has_rank() && x.rank() == 1)) {
     const Value positions = Gather(Reshape(Range(0, SizeOf(x)), ShapeOf(x)), indices, axis);
     return onnx.As("Gather", {Flatten(x), positions});
   }
