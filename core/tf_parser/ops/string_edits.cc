@@ -72,7 +72,9 @@ Values Substr(OpContext& op) {
   const Units units = UnitsOf(op, Flatten(x));
   const Value start = Select(Less(each(1), 0), each(1) + units.counts, each(1));
   const Value rest = units.counts - start;
-  const Value count = Select(Less(each(2), 0), rest, Min(each(2), rest));
+  // A negative length is the rest of the bytes, but no characters.
+  const Operand if_negative = op.String("unit", "BYTE") == "BYTE" ? Operand(rest) : Operand(0);
+  const Value count = Select(Less(each(2), 0), if_negative, Min(each(2), rest));
   const Value from = Gather(units.bounds, units.firsts + start);
   const Value to = Gather(units.bounds, units.firsts + start + count);
 
@@ -191,8 +193,8 @@ constexpr Translator kTable[] = {
      .translate = ChangeCase,
      .limits = "Not with `encoding='utf-8'`. Needs opset 20 or `ai.onnx.contrib`."},
     {.ops = "StringStrip", .translate = Strip, .limits = "Needs opset 20 or `ai.onnx.contrib`."},
-    {.ops = "StringLength", .translate = Length, .limits = "Needs opset 20."},
-    {.ops = "Substr", .translate = Substr, .limits = "Needs opset 20."},
+    {.ops = "StringLength", .translate = Length, .limits = "Needs opset 20 or `ai.onnx.contrib`."},
+    {.ops = "Substr", .translate = Substr, .limits = "Needs opset 20 or `ai.onnx.contrib`."},
     {.ops = "StaticRegexReplace RegexReplace",
      .translate = Replace,
      .limits = "A constant pattern. Replacing every match of plain text, of a class of ASCII "

@@ -182,7 +182,7 @@ Values HashBucket(OpContext& op) {
 constexpr Translator kTable[] = {
     {.ops = "StringToHashBucketFast StringToHashBucket",
      .translate = HashBucket,
-     .limits = "Needs opset 20."},
+     .limits = "Needs opset 20 or `ai.onnx.contrib`."},
 };
 
 }  // namespace

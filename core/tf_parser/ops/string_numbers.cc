@@ -168,35 +168,44 @@ Value Shown(const OpContext& op, Value x) {
   return StringConcat(StringConcat(quote, Substitute(x, special, escapes)), quote);
 }
 
-// Nested brackets, with "..." for all but `at_ends` items at each end of an axis.
+// What stands between the items along `axis`.
+std::string Gap(int rank, int axis) {
+  return axis == rank - 1 ? " " : std::string(rank - axis - 1, '\n') + std::string(axis + 1, ' ');
+}
+
+// What TensorFlow shows of a tensor when it shows no element.
+Value Elided(Value x) {
+  Module& module = x.module();
+  if (x.dtype() == DType::kBool) return Text(module, "");
+  if (x.rank() == 0) return Text(module, "...");
+  return Select(Greater(DimOf(x, 0), 0), Text(module, Cat("[", Gap(x.rank(), 0), "...]")),
+                Text(module, "[]"));
+}
+
+// A matrix of strings with "..." in place of all but `at_ends` columns at each end.
+Value Shortened(Value items, int64_t at_ends) {
+  const Value size = DimOf(items, 1);
+  const Value dropped = Max(Max(size - at_ends, 0) - at_ends, 0);
+  const Value is_long = Greater(dropped, 0);
+  const Value places = Range(0, size - dropped + Int64(is_long));
+  const Value sources = Select(Greater(places, at_ends), places + dropped - 1,
+                               Select(Equal(places, at_ends), size, places));
+  const Value dots = Expand(Text(items.module(), "..."), {DimOf(items, 0), 1});
+  return Gather(Concat({items, dots}, 1), Select(is_long, sources, places), 1);
+}
+
+// In nested brackets. A negative `at_ends` shows all.
 Value Summary(const OpContext& op, Value x, int64_t at_ends) {
-  Module& module = op.module();
-  const int rank = x.rank();
-  if (rank == 0 && at_ends == 0) return Text(module, "...");
-  const Value is_void = Equal(SizeOf(x), 0);
-  x = Shown(op, x);
-  for (int axis = rank - 1; axis >= 0; --axis) {
+  if (at_ends == 0) return Elided(x);
+  Value text = Shown(op, x);
+  for (int axis = x.rank() - 1; axis >= 0; --axis) {
     const Value outer = ShapeOf(x, 0, axis);
-    const Value size = DimOf(x, axis);
-    Value items = Reshape(x, {Volume(outer), size});
-    if (at_ends >= 0) {
-      const Value is_long = Greater(size - at_ends, at_ends);
-      const Value places = Range(0, Select(is_long, ScalarLike(size, 2) * at_ends + 1, size));
-      const Value shortened =
-          Select(Greater(places, at_ends), places - at_ends + size - at_ends - 1,
-                 Select(Equal(places, at_ends), size, places));
-      const Value dots = Expand(Text(module, "..."), {Volume(outer), 1});
-      items = Gather(Concat({items, dots}, 1), Select(is_long, shortened, places), 1);
-    }
-    const std::string gap =
-        axis == rank - 1 ? " " : std::string(rank - axis - 1, '\n') + std::string(axis + 1, ' ');
-    // With no item before them, the dots still follow a gap.
-    const Value open = at_ends != 0
-                           ? Text(module, "[")
-                           : Select(Greater(size, 0), Text(module, "[" + gap), Text(module, "["));
-    x = Reshape(StringConcat(StringConcat(open, JoinRows(items, gap)), Text(module, "]")), outer);
+    Value items = Reshape(text, {Volume(outer), DimOf(x, axis)});
+    if (at_ends > 0) items = Shortened(items, at_ends);
+    const Value opened = StringConcat(Text(op.module(), "["), JoinRows(items, Gap(x.rank(), axis)));
+    text = Reshape(StringConcat(opened, Text(op.module(), "]")), outer);
   }
-  return rank == 0 ? x : Select(is_void, Text(module, "[]"), x);
+  return Select(Equal(SizeOf(x), 0), Elided(x), text);
 }
 
 Values Format(OpContext& op) {
@@ -218,7 +227,7 @@ constexpr Translator kTable[] = {
      .translate = AsString,
      .limits =
          "Floats up to float32, in fixed notation with at most 12 decimals; NaN has no minus. "
-         "All but plain integers and bool need opset 20."},
+         "All but plain integers and bool need opset 20 or `ai.onnx.contrib`."},
     {.ops = "StringToNumber",
      .translate = ToNumber,
      .limits = "ONNX Runtime fails on a number outside float64's range, and may accept text that "

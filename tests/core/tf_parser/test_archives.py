@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests.support.server import Server
+
 X = np.float32([1, 2])
 
 
@@ -64,6 +66,13 @@ def test_latest_version_among_macos_litter(thaw, tmp_path, scaler, kind):
     litter = {"__MACOSX/m/10/._saved_model.pb": b"\0\5", "m/10/._saved_model.pb": b"\0\5"}
     files = scaler(2, "m/9/") | scaler(3, "m/10/") | litter
     thaw.convert(pack(tmp_path, kind, files)).assert_gives({"x": X}, {"y": 3 * X})
+
+
+def test_sandboxed_worker_unpacks(thaw, tmp_path, scaler):
+    with Server(tmp_path, "--workers", "1") as server:
+        for kind in ("zip", "tar.gz"):
+            path = pack(tmp_path, kind, scaler(2, "模型/"))
+            thaw.convert(path, "--server", server.address).assert_gives({"x": X}, {"y": 2 * X})
 
 
 def test_several_models(thaw, tmp_path, scaler):

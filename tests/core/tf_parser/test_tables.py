@@ -139,3 +139,13 @@ def test_text_vectorization(thaw, tmp_path, generation):
     spec = tf.TensorSpec([None, 1], tf.string)
     tf.saved_model.save(module, tmp_path / "saved", serve.get_concrete_function(spec))
     thaw.check_saved_model(tmp_path / "saved", {"x": lines})
+
+
+def test_lookup_and_hashing_layers_need_no_extra_domain(thaw, tmp_path):
+    import tf_keras as keras
+
+    x = keras.Input([], dtype=tf.string, name="x")
+    known = keras.layers.StringLookup(vocabulary=["sun", "rain"], num_oov_indices=3)(x)
+    tf.saved_model.save(keras.Model(x, [known, keras.layers.Hashing(1000)(x)]), tmp_path / "saved")
+    converted = thaw.check_saved_model(tmp_path / "saved", {"x": WORDS})
+    assert {opset.domain for opset in converted.model.opset_import} == {"", "ai.onnx.ml"}

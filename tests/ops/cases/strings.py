@@ -23,7 +23,7 @@ def text(d, shape=None, **options):
 
 def maybe_contrib(d):
     """It serves when the opset is fixed below 20."""
-    if d.bool(0.7):
+    if d.bool(0.85):
         d.flags(*CONTRIB)
 
 
@@ -35,11 +35,13 @@ def unary(d):
 
 @case("StringLength")
 def length(d):
+    maybe_contrib(d)
     return d.op(input=text(d), unit=d.choice("BYTE", "UTF8_CHAR"))
 
 
 @case("Substr")
 def substr(d):
+    maybe_contrib(d)
     shape, dtype, unit = d.shape(rank=(0, 2)), d.dtype(*INDEX_TYPES), d.choice("BYTE", "UTF8_CHAR")
     # Whole characters must come out, for Python to read them from the runtime.
     x = sentences(d, shape) + b"abc"
@@ -160,9 +162,12 @@ def ngrams(d):
 
 @case("StringToHashBucketFast StringToHashBucket")
 def hash_bucket(d):
+    maybe_contrib(d)
     # Each range of lengths has its own formula.
     lengths = [*range(20), 31, 32, 33, 63, 64, 65, 127, 128, 129, 300]
-    exact = np.array([bytes(d.ints(n, 0, 127)) for n in lengths], object)
+    # The contrib ops end a string at a zero byte.
+    lowest = 1 if d.extra_flags else 0
+    exact = np.array([bytes(d.ints(n, lowest, 127)) for n in lengths], object)
     x = d.choice(exact, exact[:17], sentences(d, d.shape(), 4), sentences(d, [2, 3], 100))
     name = "input" if d.name == "StringToHashBucketFast" else "string_tensor"
     return d.op(**{name: d.data(x, tf.string)}, num_buckets=d.choice(1, 5, 1000, 2**63 - 1))
@@ -170,6 +175,7 @@ def hash_bucket(d):
 
 @case("AsString")
 def as_string(d):
+    maybe_contrib(d)
     dtype = d.dtype(*INTEGERS, tf.bool, tf.string, tf.float32, tf.float32, tf.half, tf.bfloat16)
     x, options = d.values(dtype, d.shape()), {}
     if dtype.is_floating:

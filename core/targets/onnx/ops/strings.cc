@@ -104,16 +104,31 @@ Values CutAt(const Node& node, Emitter& onnx, Pieces pieces, int64_t first, int6
   return {SliceAxis(pieces.texts, 0, 0, -2), SliceAxis(pieces.marks, 0, 0, -2)};
 }
 
+// The coordinates and the texts of the pieces. An empty `delimiter` cuts into bytes.
+Values ContribSplit(Emitter& onnx, Value x, Value delimiter) {
+  return onnx.EmitIn(
+      kContribDomain, 1, "StringSplit", {x, delimiter, Scalar(x.module(), DType::kBool, 0)}, {},
+      {OfRank(DType::kInt64, 2), OfRank(DType::kString, 1), OfRank(DType::kInt64, 1)});
+}
+
+// When every byte is a delimiter all pieces are empty, and the marks are the bytes.
+Values CutEverywhereInContrib(Emitter& onnx, Value x, Strings delimiters) {
+  Module& module = x.module();
+  std::replace(delimiters.begin(), delimiters.end(), std::string(1, 0), std::string());
+  const Values sparse = ContribSplit(onnx, x, Text(module, ""));
+  const Value bytes = Lookup(sparse[1], Texts(module, std::move(delimiters)));
+  const Value places = Range(0, DimOf(bytes, 0)) + At(sparse[0], 0, 1) + 1;
+  const Value size = ShapeOf(x) + ShapeOf(bytes);
+  return {Expand(Text(module, ""), size),
+          ScatterNd(Expand(onnx.Vector({-1}), size), Unsqueeze(places, {1}), bytes)};
+}
+
 // The contrib op gives nothing for an empty string, so each gets a last delimiter, whose piece
 // goes.
 Pieces CutOnceInContrib(Emitter& onnx, const Pieces& pieces, const std::string& byte,
                         int64_t mark) {
-  Module& module = pieces.texts.module();
-  const Value delimiter = Text(module, byte);
-  const Values sparse = onnx.EmitIn(
-      kContribDomain, 1, "StringSplit",
-      {StringConcat(pieces.texts, delimiter), delimiter, Scalar(module, DType::kBool, 0)}, {},
-      {OfRank(DType::kInt64, 2), OfRank(DType::kString, 1), OfRank(DType::kInt64, 1)});
+  const Value delimiter = Text(pieces.texts.module(), byte);
+  const Values sparse = ContribSplit(onnx, StringConcat(pieces.texts, delimiter), delimiter);
   const Value is_first = Equal(At(sparse[0], 1, 1), 0);
   const Value kept = Flatten(NonZero(Not(SliceAxis(is_first, 0, 1, kToEnd))));
   const Value marks = Select(is_first, Gather(pieces.marks, At(sparse[0], 0, 1)), mark);
@@ -124,6 +139,9 @@ Values LowerSplit(const Node& node, Emitter& onnx) {
   const Strings& delimiters = node.attrs().StringList("delimiters");
   const int64_t count = std::ssize(delimiters);
   const Value x = node.input(0);
+  if (count > UINT8_MAX && UsesContrib(onnx, "StringSplit")) {
+    return CutEverywhereInContrib(onnx, x, delimiters);
+  }
   Pieces pieces = {x, Expand(onnx.Vector({-1}), ShapeOf(x))};
 
   // The contrib op cuts at every occurrence of a byte, and its strings end at a zero byte.
