@@ -128,6 +128,24 @@ bool ComputeBeforeFill(Node& node, Rewriter& rewriter) {
   return rewriter.Replace(node, Expand(Rebuild(node, inputs)[0], fill->input(1)));
 }
 
+// Keras wraps negative indices around itself, as Gather does anyway.
+bool DropIndexWrapping(Node& node, Rewriter& rewriter) {
+  const Node* select = node.input(1).producer(op::kSelect);
+  if (select == nullptr) return rewriter.Decline("the indices are plain");
+  const Value indices = select->input(2);
+  const Node* is_negative = select->input(0).producer(op::kLess);
+  const Node* wrapped = select->input(1).producer(op::kAdd);
+  const Dim size = node.input(0).dim(node.attrs().Int("axis"));
+  if (is_negative == nullptr || wrapped == nullptr || !size.is_static() ||
+      is_negative->input(0) != indices || wrapped->input(0) != indices ||
+      UniformValue(is_negative->input(1)) != 0 ||
+      UniformValue(wrapped->input(1)) != static_cast<double>(size.size()) ||
+      indices.shape() != node.input(1).shape()) {
+    return rewriter.Decline("they are chosen otherwise");
+  }
+  return rewriter.SetInput(node, 1, indices);
+}
+
 }  // namespace
 
 Rules AlgebraRules() {
@@ -141,6 +159,7 @@ Rules AlgebraRules() {
       {"cancel-involution", {&op::kNeg, &op::kNot}, CancelInvolution},
       {"merge-casts", {&op::kCast}, MergeCasts},
       {"merge-clamps", {&op::kRelu, &op::kClip, &op::kMax, &op::kMin}, MergeClamps},
+      {"drop-index-wrapping", {&op::kGather}, DropIndexWrapping},
       {"drop-expand", ElementwiseOpDefs(), DropExpand},
       {"compute-before-fill", ElementwiseOpDefs(), ComputeBeforeFill},
   };

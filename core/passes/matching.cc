@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/ir/builder.h"
+#include "core/passes/axis_groups.h"
 
 namespace thaw {
 
@@ -51,6 +52,13 @@ bool IsFiniteConstant(Value value) {
   if (tensor == nullptr || tensor->size() > kMostChecked) return false;
   const std::vector<double> elements = tensor->Doubles();
   return std::all_of(elements.begin(), elements.end(), [](double x) { return std::isfinite(x); });
+}
+
+std::optional<Tensor> PerChannel(Value constant, Value x, int axis) {
+  if (!x.has_rank() || !x.dim(axis).is_static() || !IsFiniteConstant(constant)) return std::nullopt;
+  const Tensor raised = Raised(*constant.constant(), x.rank());
+  if (raised.dims()[x.shape().Axis(axis)] != raised.size()) return std::nullopt;
+  return raised.Reshaped({raised.size()}).BroadcastTo({x.dim(axis).size()});
 }
 
 Values Rebuild(const Node& node, const Values& inputs) {

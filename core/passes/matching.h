@@ -29,6 +29,12 @@ std::optional<WithConstant> SplitConstant(const Node& node);
 // Whether every element of a small constant is finite.
 bool IsFiniteConstant(Value value);
 
+// A constant that varies along `axis` of x alone, as a vector of that axis's size.
+std::optional<Tensor> PerChannel(Value constant, Value x, int axis);
+
+// Fused layers are float32: in 16 bits they would round differently, and runtimes lack them in 64.
+inline bool IsFloat32(const Node& node) { return node.output().dtype() == DType::kFloat32; }
+
 // A node like `node` on other operands.
 Values Rebuild(const Node& node, const Values& inputs);
 

@@ -2,20 +2,10 @@
 
 #include <algorithm>
 
-#include "core/ir/infer.h"
 #include "core/ir/ops.h"
+#include "core/passes/axis_map.h"
 
 namespace thaw {
-namespace {
-
-Ints AxesOf(const Node& node) {
-  const Attributes& attrs = node.attrs();
-  return NormalAxes(node.input(0),
-                    attrs.Has("axes") ? attrs.IntList("axes") : Ints{attrs.Int("axis")});
-}
-
-}  // namespace
-
 const Ints& PermOf(const Node& transpose) { return transpose.attrs().IntList("perm"); }
 
 Value TransposeOnce(Value x, const Ints& perm) {
@@ -47,9 +37,7 @@ int LaidOutOperands(const Node& node) {
     return 0;
   const int count =
       use == AxisUse::kElementwise || use == AxisUse::kAlongAxesOfAll ? node.input_count() : 1;
-  const auto is_plain = [](Value value) {
-    return value.has_rank() && !value.type().list && value.type().quantization == nullptr;
-  };
+  const auto is_plain = [](Value value) { return value.has_rank() && !value.type().list; };
   const bool all_plain =
       is_plain(node.output()) &&
       std::all_of(node.inputs().begin(), node.inputs().begin() + count, is_plain);

@@ -9,6 +9,7 @@
 #include "core/passes/sizes.h"
 #include "core/passes/split_complex.h"
 #include "core/passes/twins.h"
+#include "core/passes/upsampling.h"
 
 namespace thaw {
 namespace {
@@ -29,8 +30,18 @@ constexpr auto kPasses = std::to_array<Pass>({
      ListRules},
     {"dilation", "Turns a convolution between SpaceToBatch and BatchToSpace into a dilated one",
      DilationRules},
+    {"upsampling", "Turns repeated rows and columns into a nearest-neighbour resize",
+     UpsamplingRules},
     {"algebra", "Identities of elementwise ops that keep NaN and infinity", AlgebraRules},
     {"reshapes", "Merges, fixes and removes reshapes", ReshapeRules},
+    {"dropout", "Removes dropout that keeps everything", DropoutRules},
+    {"norms", "Recognises layer, instance, group, RMS and L2 normalisation", NormRules},
+    {"norm-weights", "Folds scales and shifts into normalisations", NormWeightRules},
+    {"activations", "Recognises GELU, swish, hard swish, hard sigmoid, PReLU and leaky ReLU",
+     ActivationRules},
+    {"slices", "Moves slices up, so that what they throw away is not computed", SliceRules},
+    {"attention", "Recognises scaled dot-product attention", AttentionRules},
+    {"channel-affine", "Joins a scale and a shift by channel", ChannelAffineRules},
     {"transposes", "Merges transposes, and moves them past biases and activations", TransposeRules},
     {"weights", "Folds batch norm, biases, scales and padding into convolutions and products",
      WeightRules},
@@ -42,6 +53,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {.name = "sizes",
      .summary = "Computes open sizes from the first tensor that has them",
      .walk = RebuildSizes},
+    {.name = "twin-nodes", .summary = "Merges equal nodes", .walk = MergeTwinNodes},
     {.name = "twins",
      .summary = "Merges equal nodes, and stores equal weights once",
      .walk = MergeTwins},
@@ -55,18 +67,22 @@ class Pipeline {
   }
 
   void Run() {
-    Rewrite("simplify", {"loops", "lists", "dilation", "algebra", "reshapes"});
+    Rewrite("simplify",
+            {"loops", "lists", "dilation", "upsampling", "dropout", "algebra", "reshapes"});
     Walk("split-complex");
     Walk("sizes");
+    // Layers are recognised by values that they use twice.
+    Walk("twin-nodes");
+    Rewrite("fuse", {"norms", "activations", "algebra"});
     const auto fold = [&](std::string_view step) {
-      Rewrite(step, {"algebra", "reshapes", "transposes", "weights"});
+      Rewrite(step, {"algebra", "reshapes", "transposes", "weights", "norm-weights", "slices"});
     };
     fold("fold");
     // Moving one group may make moving its neighbour pay.
     constexpr int kMostRounds = 4;
     for (int round = 0; round < kMostRounds && Walk("layout"); ++round) fold("fold");
     Walk("sizes");
-    Rewrite("finish", {"algebra", "reshapes", "last-transposes"});
+    Rewrite("finish", {"algebra", "reshapes", "last-transposes", "attention", "channel-affine"});
     Walk("twins");
   }
 

@@ -15,6 +15,14 @@ Rules TransposeRules();
 // For the transposes that are left once layouts are chosen.
 Rules LastTransposeRules();
 Rules WeightRules();
+Rules SliceRules();
+Rules NormRules();
+// For norms, once they are recognised.
+Rules NormWeightRules();
+Rules ChannelAffineRules();
+Rules ActivationRules();
+Rules DropoutRules();
+Rules AttentionRules();
 Rules DilationRules();
 Rules LoopRules();
 Rules ListRules();

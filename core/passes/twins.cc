@@ -45,9 +45,7 @@ bool AreTwins(const Node& a, const Node& b) {
   return &a.op() == &b.op() && IdsOf(a) == IdsOf(b) && same_quantization && a.attrs() == b.attrs();
 }
 
-}  // namespace
-
-int64_t MergeTwins(Module& module) {
+int64_t Merge(Module& module, int64_t largest_constant) {
   absl::flat_hash_map<std::pair<const Graph*, uint64_t>, absl::InlinedVector<Node*, 1>> earlier;
   const auto find_twin = [&](const Node& node, uint64_t hash) -> const Node* {
     for (const Graph* graph = &node.graph(); graph != nullptr; graph = graph->parent()) {
@@ -62,6 +60,8 @@ int64_t MergeTwins(Module& module) {
   int64_t merged = 0;
   for (Node* node : module.main().OrderedWithBodies()) {
     if (node->op().has_effects || !node->bodies().empty() || node->output_count() == 0) continue;
+    const Tensor* constant = node->output().constant();
+    if (constant != nullptr && constant->size() > largest_constant) continue;
     const uint64_t hash = HashOf(*node);
     const Node* twin = find_twin(*node, hash);
     if (twin == nullptr) {
@@ -75,5 +75,11 @@ int64_t MergeTwins(Module& module) {
   }
   return merged;
 }
+
+}  // namespace
+
+int64_t MergeTwins(Module& module) { return Merge(module, INT64_MAX); }
+
+int64_t MergeTwinNodes(Module& module) { return Merge(module, kMaxContents); }
 
 }  // namespace thaw

@@ -11,4 +11,7 @@ namespace thaw {
 // that equal weights are stored once. Returns how many nodes went, constants aside.
 int64_t MergeTwins(Module& module);
 
+// The same, but large constants stay apart: each may yet take a scale of its own.
+int64_t MergeTwinNodes(Module& module);
+
 }  // namespace thaw

@@ -16,14 +16,6 @@ bool IsWide(DType dtype) { return dtype == DType::kFloat32 || dtype == DType::kF
 
 bool IsConv(const Node& node) { return node.Is(op::kConv) || node.Is(op::kConvTranspose); }
 
-// A constant that varies along `axis` of x alone, as a vector of that axis's size.
-std::optional<Tensor> PerChannel(Value constant, Value x, int axis) {
-  if (!x.has_rank() || !x.dim(axis).is_static() || !IsFiniteConstant(constant)) return std::nullopt;
-  const Tensor raised = Raised(*constant.constant(), x.rank());
-  if (raised.dims()[x.shape().Axis(axis)] != raised.size()) return std::nullopt;
-  return raised.Reshaped({raised.size()}).BroadcastTo({x.dim(axis).size()});
-}
-
 std::optional<Tensor::Arithmetic> Scaling(const Node& node, const WithConstant& operands) {
   if (node.Is(op::kMul)) return Tensor::Arithmetic::kMul;
   if (!node.Is(op::kDiv) || operands.constant_is_first || !IsFiniteConstant(1 / operands.constant))

@@ -40,15 +40,6 @@ Value AsScalar(Value x) { return x.dtype() == DType::kUnknown ? x : Reshape(x, I
 
 }  // namespace
 
-struct Importer::Function {
-  const FunctionDef* def;
-  // These are made at the first call.
-  std::unique_ptr<FlowGraph> graph;
-  Edges roots;
-  std::unique_ptr<Schedule> schedule;
-  bool is_running = false;
-};
-
 // One translation of a graph or function.
 struct Importer::Instance {
   FlowGraph& graph;
@@ -63,13 +54,12 @@ struct Importer::Instance {
 
 Importer::Importer(const Model& model, const ImportOptions& options, FlowGraph& main,
                    Module& module)
-    : model_(model), options_(options), main_(main), module_(module), resources_(module, model) {
-  for (const FunctionDef& def : model.graph.functions) {
-    functions_[def.name] = std::make_unique<Function>(Function{&def});
-  }
-}
-
-Importer::~Importer() = default;
+    : model_(model),
+      options_(options),
+      main_(main),
+      module_(module),
+      resources_(module, model),
+      functions_(model.graph, options) {}
 
 void Importer::Run(std::vector<Cut>& feeds, std::vector<Cut>& fetches) {
   feeds_ = &feeds;
@@ -147,31 +137,8 @@ Values Importer::RunGraph(Instance& instance, Edges roots, std::unique_ptr<Sched
   return results;
 }
 
-Importer::Function& Importer::FindFunction(std::string_view name) {
-  const auto found = functions_.find(name);
-  if (found == functions_.end()) {
-    Refuse(Code::kMalformedModel, Cat("the function '", name, "' is not in the model"));
-  }
-  Function& function = *found->second;
-  if (function.graph != nullptr) return function;
-  auto graph = std::make_unique<FlowGraph>(function.def->nodes, function.def, options_.translators);
-  Edges roots;
-  const auto add_root = [&](std::string_view result) {
-    const std::optional<Edge> edge = graph->FindInput(result);
-    if (!edge)
-      Refuse(Code::kMalformedModel,
-             Cat("the function '", name, "' lacks its result '", result, "'"));
-    roots.push_back(*edge);
-  };
-  for (const std::string_view result : function.def->results) add_root(result);
-  for (const std::string_view node : function.def->control_results) add_root(Cat("^", node));
-  function.graph = std::move(graph);
-  function.roots = std::move(roots);
-  return function;
-}
-
 Values Importer::Call(const FunctionRef& reference, const Values& arguments, bool is_plain_call) {
-  Function& function = FindFunction(reference.name);
+  Function& function = functions_.Find(reference.name);
   if (function.is_running)
     Refuse(Code::kCycle, Cat("the function '", reference.name, "' calls itself"),
            "write the recursion as a loop");
@@ -204,7 +171,7 @@ Values Importer::Call(const FunctionRef& reference, const Values& arguments, boo
 }
 
 std::vector<bool> Importer::PassedThrough(const FunctionRef& reference) {
-  const Function& function = FindFunction(reference.name);
+  const Function& function = functions_.Find(reference.name);
   std::vector<bool> passed(function.def->arguments.size());
   for (size_t i = 0; i < std::min(passed.size(), function.def->results.size()); ++i) {
     passed[i] = function.graph->SkipIdentities(function.roots[i]) == Edge{static_cast<int>(i), 0};
@@ -356,7 +323,7 @@ void Importer::RunLoop(const LoopStep& loop) {
 
 Values Importer::Translate(const FlowNode& node, const Values& inputs) {
   const NodeDef& def = *node.def;
-  if (node.translator == nullptr && functions_.contains(def.op)) {
+  if (node.translator == nullptr && functions_.Has(def.op)) {
     return Call({def.op, def.attrs}, inputs, /*is_plain_call=*/true);
   }
   const ImportOptions::CustomOp* custom = FindCustomOp(options_, def.op);
@@ -388,10 +355,13 @@ Values Importer::Untranslated(const FlowNode& node, const Values& inputs,
       written.push_back(input);
     }
   }
+  Types types(std::max(node.output_count, 1));
+  // What follows a placeholder that is not fed can still be checked, and cut.
+  if (IsPlaceholder(node.def->op)) types[0] = PlaceholderType(*node.def, model_.graph.producer);
   const std::string_view wire = node.def->wire;
   // The model outlives the module, so the bytes need no owner.
   const Tensor node_def = Tensor::View(DType::kUInt8, {std::ssize(wire)}, Buffer(wire, nullptr));
-  Values outputs = MakeOpaque(module_, cause, operands, Types(std::max(node.output_count, 1)),
+  Values outputs = MakeOpaque(module_, cause, operands, std::move(types),
                               {{"op", node.def->op}, {"node_def", node_def}})
                        .outputs();
   for (const Value handle : written) {

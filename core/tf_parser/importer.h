@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/tf_parser/flow_graph.h"
+#include "core/tf_parser/function_library.h"
 #include "core/tf_parser/import.h"
 #include "core/tf_parser/resources.h"
 #include "core/tf_parser/schedule.h"
@@ -32,7 +33,6 @@ class Importer {
   Importer(const Model& model, const ImportOptions& options, FlowGraph& main, Module& module);
   Importer(const Importer&) = delete;
   Importer& operator=(const Importer&) = delete;
-  ~Importer();
 
   Module& module() const { return module_; }
   const Model& model() const { return model_; }
@@ -59,10 +59,8 @@ class Importer {
   const std::vector<std::pair<Value, int>>& learnt_ranks() const { return learnt_ranks_; }
 
  private:
-  struct Function;
   struct Instance;
 
-  Function& FindFunction(std::string_view name);
   Values RunGraph(Instance& instance, Edges roots, std::unique_ptr<Schedule>& cached);
   Values RunBlock(const Block& block);
   void RunStep(const Step& step);
@@ -78,7 +76,7 @@ class Importer {
   FlowGraph& main_;
   Module& module_;
   Resources resources_;
-  std::map<std::string_view, std::unique_ptr<Function>> functions_;
+  FunctionLibrary functions_;
   // The graph or function being translated, and how many calls lead to it.
   Instance* instance_ = nullptr;
   int call_depth_ = 0;

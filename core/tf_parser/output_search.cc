@@ -17,7 +17,7 @@ bool HasAny(std::string_view text, std::initializer_list<std::string_view> words
 bool IsUpkeep(const NodeDef& node) {
   return HasAny(node.op, {"Save", "Restore", "Checkpoint", "ShardedFile", "Summary", "Apply",
                           "IsInitialized", "IsVariableInitialized"}) ||
-         node.name.starts_with("gradients/");
+         node.name.starts_with("gradients/") || HasAny(node.name, {"/AssertGuard/"});
 }
 
 // Ops that are run for their effect. Using a value in one does not make it less of an output.

@@ -6,6 +6,7 @@
 
 #include "core/base/diagnostic.h"
 #include "core/base/text.h"
+#include "core/ir/formulas.h"
 #include "core/ir/infer.h"
 
 namespace thaw {
@@ -125,7 +126,7 @@ Values DecomposeSelu(const Node& node) {
   return {Select(Greater(x, 0), x * kScale, (Exp(x) - 1) * (kScale * kAlpha))};
 }
 
-Values DecomposeErfc(const Node& node) { return {1 - Make(op::kErf, node.inputs())}; }
+Values DecomposeErfc(const Node& node) { return {Erfc(node.input(0))}; }
 
 Values DecomposeClip(const Node& node) {
   return {Min(Max(node.input(0), node.attrs().Float("min")), node.attrs().Float("max"))};
