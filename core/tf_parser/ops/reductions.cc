@@ -74,7 +74,7 @@ Value ReduceAsAsked(OpContext& op, const OpDef& reduction, Value x) {
   }
   if (x.has_rank() && x.rank() == 0) return x;
   if (!keep_dims && IsEveryAxis(axes, op.Input(0))) return ReduceAll(reduction, x);
-  return ReduceRunTimeAxes(reduction, x, axes, keep_dims);
+  return Cast(ReduceRunTimeAxes(reduction, Widened(x), axes, keep_dims), x.dtype());
 }
 
 template <const OpDef& Reduction>

@@ -200,4 +200,6 @@ def cholesky(d):
     if n > 0 and not dtype.is_complex and d.bool(0.2):
         at = d.int(0, n - 1)
         values[..., at, at] = -1
+        # When it fails, TensorFlow leaves the upper triangle uninitialised.
+        return tf.linalg.band_part(d.op(input=d.data(values, dtype)), -1, 0)
     return d.op(input=d.data(values, dtype))
