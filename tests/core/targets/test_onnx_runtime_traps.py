@@ -60,6 +60,11 @@ TRAPS = {
         lambda x: tf.gather(tf.transpose(x), [1], axis=1),
         np.array([[b"a", b"b"], [b"c", b"d"]], object),
     ),
+    "broadcast to nothing": (
+        lambda x, ids: tf.math.unsorted_segment_sum(tf.ensure_shape(x, [None, 0]), ids, 2),
+        np.zeros((3, 0), np.float32),
+        np.array([0, 0, 1]),
+    ),
     "zero is a size": (
         lambda x, y: tf.reshape(x, tf.shape(y)),
         np.zeros((3, 0), np.float32),

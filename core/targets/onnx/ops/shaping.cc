@@ -79,6 +79,18 @@ Values LowerTranspose(const Node& node, Emitter& onnx) {
   return onnx.As("Transpose", node.inputs(), {{"perm", node.attrs().IntList("perm")}});
 }
 
+// The runtime drops an Expand that makes no axis longer, even if it takes one from 1 to 0.
+Values LowerExpand(const Node& node, Emitter& onnx) {
+  Value x = node.input(0);
+  const Shape& shape = node.output().shape();
+  if (x.has_rank() && shape.has_rank()) {
+    for (int axis = -x.rank(); axis < 0; ++axis) {
+      if (shape[axis] == 0 && x.dim(axis) == 1) x = SliceAxis(x, axis, 0, 0);
+    }
+  }
+  return onnx.As("Expand", {x, node.input(1)});
+}
+
 Values LowerRange(const Node& node, Emitter& onnx) {
   const Value start = node.input(0);
   const Value step = node.input(2);
@@ -94,7 +106,7 @@ constexpr Lowering kTable[] = {
     {.op = &op::kSqueeze, .lower = LowerSqueeze},
     {.op = &op::kUnsqueeze, .lower = LowerSqueeze},
     {.op = &op::kTranspose, .lower = LowerTranspose},
-    {.op = &op::kExpand, .same_as = "Expand", .types = kAllButHalves | TypeSet{DType::kFloat16}},
+    {.op = &op::kExpand, .lower = LowerExpand, .types = kAllButHalves | TypeSet{DType::kFloat16}},
     {.op = &op::kRange,
      .lower = LowerRange,
      .types = kWideNumbers | TypeSet{DType::kFloat16, DType::kBFloat16}},
