@@ -115,8 +115,9 @@ std::optional<std::string> LiteralOf(std::string_view pattern) {
   std::string text;
   for (size_t i = 0; i < pattern.size(); ++i) {
     if (kSpecial.find(pattern[i]) != std::string_view::npos) return std::nullopt;
-    if (pattern[i] == '\\' && (++i == pattern.size() || !absl::ascii_ispunct(pattern[i]))) {
-      return std::nullopt;
+    if (pattern[i] == '\\') {
+      ++i;
+      if (i == pattern.size() || !absl::ascii_ispunct(pattern[i])) return std::nullopt;
     }
     text += pattern[i];
   }
@@ -135,8 +136,10 @@ bool IsAsciiClass(std::string_view pattern) {
   for (size_t i = first; i < pattern.size(); ++i) {
     if (!absl::ascii_isascii(pattern[i])) return false;
     if (pattern[i] == ']' && i > first) return i + 1 == pattern.size();
-    if (pattern[i] == '\\' && (++i == pattern.size() || !is_plain_escape(pattern[i]))) return false;
-    if (pattern.substr(i, 2) == "[:" && pattern[i - 1] != '\\') {
+    if (pattern[i] == '\\') {
+      ++i;
+      if (i == pattern.size() || !is_plain_escape(pattern[i])) return false;
+    } else if (pattern.substr(i, 2) == "[:") {
       const size_t end = pattern.find(":]", i + 2);
       if (end != std::string_view::npos) i = end + 1;
     }

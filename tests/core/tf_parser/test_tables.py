@@ -149,3 +149,20 @@ def test_lookup_and_hashing_layers_need_no_extra_domain(thaw, tmp_path):
     tf.saved_model.save(keras.Model(x, [known, keras.layers.Hashing(1000)(x)]), tmp_path / "saved")
     converted = thaw.check_saved_model(tmp_path / "saved", {"x": WORDS})
     assert {opset.domain for opset in converted.model.opset_import} == {"", "ai.onnx.ml"}
+
+
+def test_asset_in_a_table_by_reference(thaw, tmp_path):
+    """The ops from before resources."""
+    (tmp_path / "words.txt").write_text("sun\nrain\n")
+    with session(tf.Graph()) as running:
+        x, path = v1.placeholder(tf.string, [None]), tf.constant(str(tmp_path / "words.txt"))
+        table = tf.raw_ops.HashTable(key_dtype=tf.string, value_dtype=tf.int64)
+        fill = tf.raw_ops.InitializeTableFromTextFile(
+            table_handle=table, filename=path, key_index=WHOLE, value_index=LINE
+        )
+        y = tf.raw_ops.LookupTableFind(table_handle=table, keys=x, default_value=np.int64(-1))
+        signatures = {"serving_default": v1.saved_model.predict_signature_def({"x": x}, {"y": y})}
+        builder = v1.saved_model.Builder(str(tmp_path / "saved"))
+        builder.add_meta_graph_and_variables(running, ["serve"], signatures, [path], main_op=fill)
+        builder.save()
+    thaw.check_saved_model(tmp_path / "saved", {"x": WORDS})
