@@ -58,6 +58,13 @@ def tiny_and_huge(d):
     return d.op(x=d.input(10**exponents, dtype))
 
 
+@case("Erfc")
+def erfc_tail(d):
+    dtype = d.dtype(*WIDE_FLOATS)
+    d.check(relatively_close)
+    return d.op(x=d.input(d.rng.uniform(2, 7 if dtype == tf.float32 else 25, 50), dtype))
+
+
 @case("Add AddV2 Sub Mul SquaredDifference")
 def arithmetic(d):
     x, y = operands(d, d.dtype(*NUMBERS))
