@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/ir/opaque.h"
+#include "core/ir_dump.h"
 #include "core/model_ends.h"
 #include "core/options.h"
 #include "core/passes/pipeline.h"
@@ -25,18 +26,22 @@ Repeated<v1::Count> CountsOf(const Map& counts) {
 // The stages that Convert and Inspect share. Each tells whether the model is still unrefused.
 class Conversion {
  public:
-  Conversion(const ModelSource& source, const v1::ConvertOptions& options, Listener& listener,
+  Conversion(ModelSource source, const v1::ConvertOptions& options, Listener& listener,
              const Environment& environment)
-      : source_(source), options_(options), listener_(listener), environment_(environment) {
-    for (const ModelFile& file : source.files) {
-      report_.set_input_bytes(report_.input_bytes() + static_cast<int64_t>(file.content.size()));
-    }
-  }
+      : source_(std::move(source)),
+        options_(options),
+        listener_(listener),
+        environment_(environment) {}
 
   bool Read() {
     return Stage("read", [&] {
       target_options_ = TargetOptionsOf(options_);
       target_options_.producer_version = THAW_VERSION;
+      pipeline_ = PipelineOptionsOf(options_);
+      verify_data_ = TakeVerifyData(options_, source_);
+      for (const ModelFile& file : source_.files) {
+        report_.set_input_bytes(report_.input_bytes() + std::ssize(file.content));
+      }
       model_ = tf::OpenModel(source_, OpenOptionsOf(options_, environment_));
       report_.set_form(model_->form);
       *report_.mutable_ops_before() = CountsOf(tf::CountOps(model_->graph));
@@ -48,10 +53,10 @@ class Conversion {
   }
 
   bool Plan() {
-    return Stage(
-               "translate",
-               [&] { imported_ = tf::Import(*model_, ImportOptionsOf(options_, environment_)); }) &&
+    const bool verifies = options_.verify() || verify_data_;
+    return Stage("translate", [&] { imported_ = Import(); }) &&
            Stage("optimize", [&] { Optimize(*imported_.module); }) &&
+           (!verifies || Stage("verify", [&] { Verify(*imported_.module); })) &&
            Stage("lower", [&] { Lower(*imported_.module); });
   }
 
@@ -60,6 +65,7 @@ class Conversion {
       sink_status_ = plan_->Write(sink, environment_.threads, [&](double fraction) {
         listener_.OnProgress("write", fraction);
       });
+      if (sink_status_.ok()) sink_status_ = dump_.Write(target_options_.file_name, sink);
       if (!sink_status_.ok()) Refuse(Code::kWriteFailed, std::string(sink_status_.message()));
     });
   }
@@ -118,8 +124,37 @@ class Conversion {
     return FirstError() == nullptr;
   }
 
+  tf::Imported Import() const {
+    return tf::Import(*model_, ImportOptionsOf(options_, environment_));
+  }
+
   void Optimize(Module& module) {
-    thaw::Optimize(module, {}, rules_fired_);
+    PipelineOptions pipeline = pipeline_;
+    if (options_.dump_ir()) {
+      dump_.Add("translate", module);
+      pipeline.after_step = [&](std::string_view step) { dump_.Add(step, module); };
+    }
+    thaw::Optimize(module, pipeline, rules_fired_);
+    *report_.mutable_fusions() = FusionMessages(module);
+  }
+
+  void Verify(const Module& module) {
+    // Such a model is refused in the next stage, together with all else that is wrong with it.
+    if (!OpaqueCauses(module).empty()) return;
+    const Verification verification =
+        VerifyAnswers(module, {.read = [this] { return Import().module; },
+                               .pipeline = pipeline_,
+                               .arrays = verify_data_,
+                               .tolerance = options_.verify_tolerance()});
+    AddVerification(module, verification, report_);
+    Add(verification.diagnostics);
+  }
+
+  void Add(const Diagnostics& more) {
+    diagnostics_.insert(diagnostics_.end(), more.begin(), more.end());
+  }
+
+  void FinishEnds(Module& module) {
     DropUnusedInputs(module, imported_.droppable_inputs);
     RenameEnds(module, {options_.rename_inputs().begin(), options_.rename_inputs().end()},
                {options_.rename_outputs().begin(), options_.rename_outputs().end()});
@@ -129,9 +164,10 @@ class Conversion {
 
   // Goes on past untranslated nodes, so that those and the target's refusals come together.
   void Lower(Module& module) {
-    diagnostics_ = OpaqueCauses(module);
+    FinishEnds(module);
+    Add(OpaqueCauses(module));
     plan_ = onnx::Lower(module, target_options_, rules_fired_);
-    diagnostics_.insert(diagnostics_.end(), module.diagnostics.begin(), module.diagnostics.end());
+    Add(module.diagnostics);
     report_.set_format("onnx");
     report_.set_opset(plan_->opset());
     report_.set_parameters(plan_->parameters());
@@ -140,11 +176,14 @@ class Conversion {
     *report_.mutable_rules_fired() = CountsOf(rules_fired_);
   }
 
-  const ModelSource& source_;
+  ModelSource source_;
   const v1::ConvertOptions& options_;
   Listener& listener_;
   const Environment& environment_;
   onnx::TargetOptions target_options_;
+  PipelineOptions pipeline_;
+  std::optional<std::vector<ModelFile>> verify_data_;
+  IrDump dump_;
   std::unique_ptr<tf::Model> model_;
   tf::Imported imported_;
   std::unique_ptr<onnx::Plan> plan_;
@@ -185,6 +224,17 @@ absl::StatusOr<v1::Inspection> Inspect(const ModelSource& source, const v1::Conv
   *inspection.mutable_ops() = report.ops_before();
   *inspection.mutable_diagnostics() = report.diagnostics();
   return inspection;
+}
+
+std::vector<PassInfo> ListPasses() {
+  std::vector<PassInfo> passes;
+  for (const Pass& pass : AllPasses()) {
+    passes.push_back({std::string(pass.name), std::string(pass.summary), pass.is_required});
+    for (const Rule& rule : pass.rules == nullptr ? Rules() : pass.rules()) {
+      passes.back().rules.emplace_back(rule.name);
+    }
+  }
+  return passes;
 }
 
 Capabilities GetCapabilities() {

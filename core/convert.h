@@ -24,8 +24,8 @@ struct Translator;
 class Listener {
  public:
   virtual ~Listener() = default;
-  // `stage` is "read", "translate", "optimize", "lower" or "write"; `fraction` is the part of that
-  // stage that is done.
+  // `stage` is "read", "translate", "optimize", "verify", "lower" or "write"; `fraction` is the
+  // part of that stage that is done.
   virtual void OnProgress(std::string_view /*stage*/, double /*fraction*/) {}
   virtual void OnDiagnostic(const v1::Diagnostic& /*diagnostic*/) {}
 };
@@ -56,6 +56,16 @@ absl::StatusOr<v1::Report> Convert(const ModelSource& source, const v1::ConvertO
 absl::StatusOr<v1::Inspection> Inspect(const ModelSource& source, const v1::ConvertOptions& options,
                                        bool with_graph_json, Listener& listener,
                                        const Environment& environment = {});
+
+struct PassInfo {
+  std::string name;
+  std::string summary;
+  bool is_required = false;
+  std::vector<std::string> rules;
+};
+
+// The passes in their order. ConvertOptions.disabled_passes takes their names and their rules'.
+std::vector<PassInfo> ListPasses();
 
 struct Capabilities {
   std::string version;

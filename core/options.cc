@@ -1,8 +1,12 @@
 #include "core/options.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/tf_parser/forms/archive.h"
+#include "core/tf_parser/forms/file_kind.h"
 
 namespace thaw {
 namespace {
@@ -76,6 +80,46 @@ tf::ImportOptions ImportOptionsOf(const v1::ConvertOptions& options,
          {custom.input_attributes().begin(), custom.input_attributes().end()}});
   }
   return result;
+}
+
+PipelineOptions PipelineOptionsOf(const v1::ConvertOptions& options) {
+  if (!v1::Optimization_IsValid(options.optimization())) {
+    Refuse(Code::kInvalidOption, "the level of optimisation is not one that this version knows");
+  }
+  if (!(options.verify_tolerance() >= 0 && options.verify_tolerance() <= 1)) {
+    Refuse(Code::kInvalidOption, "the tolerance of verifying must be from 0 to 1");
+  }
+  return {.only_required = options.optimization() == v1::OPTIMIZATION_NONE,
+          .disabled = Strings(options.disabled_passes())};
+}
+
+std::optional<std::vector<ModelFile>> TakeVerifyData(const v1::ConvertOptions& options,
+                                                     ModelSource& source) {
+  if (options.verify_data().empty()) return std::nullopt;
+  const auto file = std::find_if(source.files.begin(), source.files.end(), [&](const auto& each) {
+    return each.name == options.verify_data();
+  });
+  if (file == source.files.end() || source.files.size() == 1) {
+    Refuse(Code::kInvalidOption,
+           Cat("the data to verify on, '", options.verify_data(),
+               "', is not a file beside the model's"),
+           "send it with them");
+  }
+  const ModelFile npz = *file;
+  source.files.erase(file);
+  constexpr std::string_view kRemedy = "save up to 1 GiB of arrays with numpy.savez";
+  if (!tf::IsZip(npz.content.bytes())) {
+    Refuse(Code::kInvalidOption, "the file of --verify-data is not an .npz of arrays", kRemedy);
+  }
+  // In memory, since the host's one scratch file may be needed for the model.
+  const tf::OpenOptions unpacking = {
+      .limits = {.max_unpacked_bytes = int64_t{1} << 30},
+      .open_scratch_file = [] { return memfd_create("verify-data", MFD_CLOEXEC); }};
+  try {
+    return tf::Unpack(npz, unpacking).files;
+  } catch (const Refusal& refusal) {
+    Refuse(refusal.diagnostic().code, Cat("--verify-data: ", refusal.what()), kRemedy);
+  }
 }
 
 onnx::TargetOptions TargetOptionsOf(const v1::ConvertOptions& options) {

@@ -11,6 +11,9 @@ namespace {
 
 // A model may hold a name of any length; a message must stay readable, and fit the wire.
 constexpr size_t kMaxText = 4000;
+// Of TensorFlow's nodes, how many a report names for one fusion, and for all.
+constexpr size_t kMaxFusedNodes = 1000;
+constexpr size_t kMaxFusedNodesInAll = 20'000;
 
 std::string Shown(std::string_view text) {
   return text.size() <= kMaxText ? Escaped(text) : Escaped(text.substr(0, kMaxText)) + "...";
@@ -111,6 +114,39 @@ Repeated<v1::SignatureInfo> SignatureMessages(const tf::Model& model) {
     }
   }
   return messages;
+}
+
+Repeated<v1::Fusion> FusionMessages(const Module& module) {
+  Repeated<v1::Fusion> messages;
+  size_t names = 0;
+  for (const Node* node : module.main().OrderedWithBodies()) {
+    if (node->op().decompose == nullptr) continue;
+    const std::vector<const Source*> sources = module.SourcesOf(node->origin(), kMaxFusedNodes);
+    names += sources.size();
+    if (names > kMaxFusedNodesInAll) break;
+    if (sources.size() < 2) continue;
+    v1::Fusion& message = *messages.Add();
+    message.set_op(std::string(node->op().name));
+    for (const Source* source : sources) message.add_nodes(Shown(source->name));
+  }
+  return messages;
+}
+
+void AddVerification(const Module& module, const Verification& verification, v1::Report& report) {
+  for (size_t i = 0; i < verification.inputs.size(); ++i) {
+    const Tensor& input = verification.inputs[i];
+    Fill(*report.add_verified_inputs(), module.input_names[i],
+         {input.dtype(), Shape::Of(input.dims())}, nullptr);
+  }
+  for (size_t i = 0; i < verification.outputs.size(); ++i) {
+    const Verification::Output& output = verification.outputs[i];
+    v1::VerifiedOutput& message = *report.add_verified_outputs();
+    message.set_name(Shown(module.output_names[i]));
+    message.set_compared(output.error.has_value());
+    message.set_error(output.error.value_or(0));
+    message.set_has_expected(output.error_from_expected.has_value());
+    message.set_error_from_expected(output.error_from_expected.value_or(0));
+  }
 }
 
 }  // namespace thaw

@@ -6,6 +6,7 @@
 
 #include "core/ir/module.h"
 #include "core/tf_parser/model.h"
+#include "core/verify/verify.h"
 #include "thaw/v1/report.pb.h"
 
 namespace thaw {
@@ -22,5 +23,10 @@ Repeated<v1::Count> CountMessages(std::vector<std::pair<std::string, int64_t>> c
 Repeated<v1::TensorInfo> InputMessages(const Module& module);
 Repeated<v1::TensorInfo> OutputMessages(const Module& module);
 Repeated<v1::SignatureInfo> SignatureMessages(const tf::Model& model);
+
+// The composite nodes that came from several of TensorFlow's.
+Repeated<v1::Fusion> FusionMessages(const Module& module);
+
+void AddVerification(const Module& module, const Verification& verification, v1::Report& report);
 
 }  // namespace thaw

@@ -95,12 +95,15 @@ class Parser {
         ->type_name("FILE");
     convert_->add_flag("-q,--quiet", command_.quiet, "Print only errors");
     AddSharedOptions(*convert_);
+    AddCheckingOptions(*convert_->add_option_group("Checking"));
 
     inspect_ = app_.add_subcommand("inspect", "Describe a model, and all that would be refused");
     inspect_->add_flag("--json", command_.json, "Print the description as JSON");
     inspect_->add_flag("--graph-json", command_.graph_json,
                        "Print the whole graph, without its weights, as JSON");
     AddSharedOptions(*inspect_);
+
+    passes_ = app_.add_subcommand("passes", "List the optimisation passes and their rules");
   }
 
   Command Parse(Strings arguments) && {
@@ -114,6 +117,7 @@ class Parser {
     }
     if (show_version_) return {.action = Command::Action::kShowVersion};
     RefuseExtras();
+    if (passes_->parsed()) return {.action = Command::Action::kListPasses};
     command_.action = convert_->parsed() ? Command::Action::kConvert : Command::Action::kInspect;
     ChooseModel();
     if (convert_->parsed()) CheckOutput();
@@ -165,6 +169,57 @@ class Parser {
     app.add_flag("--fold-const")->group(kHidden);
     AddInterfaceOptions(*app.add_option_group("Inputs and outputs"));
     AddTargetOptions(*app.add_option_group("Result"));
+    AddPassOptions(*app.add_option_group("Optimisation"));
+  }
+
+  void AddPassOptions(CLI::App& app) {
+    v1::ConvertOptions* options = &command_.options;
+    const auto set_level = [options](const std::string& level) {
+      if (level != "none" && level != "default") {
+        throw UsageError(Cat("--optimize must be none or default, not '", level, "'"));
+      }
+      if (level == "none") options->set_optimization(v1::OPTIMIZATION_NONE);
+    };
+    app.add_option_function<std::string>("--optimize", set_level, "none or default")
+        ->type_name("LEVEL");
+    AddList(app, "--disable-pass", "Passes or rules to leave out; see 'thaw passes'",
+            options->mutable_disabled_passes());
+  }
+
+  void AddCheckingOptions(CLI::App& app) {
+    v1::ConvertOptions* options = &command_.options;
+    const auto verify = [options] { options->set_verify(true); };
+    app.add_flag_callback("--verify", verify, "Check that the passes keep the model's answers");
+    const auto use_data = [this](const std::string& path) {
+      command_.verify_data = NotEmpty("--verify-data", path);
+      command_.options.set_verify_data("verify-data.npz");
+    };
+    app.add_option_function<std::string>("--verify-data", use_data,
+                                         "Verify on these inputs, and any expected outputs")
+        ->type_name("FILE.npz");
+    const auto set_tolerance = [options, verify](const std::string& text) {
+      double tolerance = 0;
+      if (!absl::SimpleAtod(text, &tolerance) || !(tolerance > 0 && tolerance <= 1)) {
+        throw UsageError(Cat("--verify-tolerance must be above 0 and at most 1, not '", text, "'"));
+      }
+      options->set_verify_tolerance(tolerance);
+      verify();
+    };
+    app.add_option_function<std::string>("--verify-tolerance", set_tolerance,
+                                         "Verify, to this relative error; 1e-3 for float32")
+        ->type_name("X");
+    const auto dump_into = [this](const std::string& path) {
+      command_.dump_folder = NotEmpty("--dump-ir", path);
+      command_.options.set_dump_ir(true);
+    };
+    app.add_option_function<std::string>("--dump-ir", dump_into,
+                                         "Write the IR as text after each step")
+        ->type_name("DIR");
+  }
+
+  static std::string NotEmpty(std::string_view option, const std::string& path) {
+    if (path.empty()) throw UsageError(Cat(option, " needs a path"));
+    return path;
   }
 
   void AddInterfaceOptions(CLI::App& app) {
@@ -240,9 +295,10 @@ class Parser {
     const auto extra =
         std::find_if(extras.begin(), extras.end(), [](const auto& text) { return text != "--"; });
     if (app_.get_subcommands().empty()) {
-      throw UsageError(extra == extras.end()
-                           ? "give a command: convert or inspect"
-                           : Cat("'", *extra, "' is not a command; give convert or inspect"));
+      throw UsageError(
+          extra == extras.end()
+              ? "give a command: convert, inspect or passes"
+              : Cat("'", *extra, "' is not a command; give convert, inspect or passes"));
     }
     const auto option = std::find_if(extra, extras.end(), [](const std::string& text) {
       return text.starts_with('-') && text != "--";
@@ -298,6 +354,9 @@ class Parser {
     if (!command_.report.empty() && IsSamePath(command_.report, command_.model)) {
       throw UsageError("--report names the model");
     }
+    if (!command_.verify_data.empty() && IsSamePath(command_.report, command_.verify_data)) {
+      throw UsageError("--report names the file of --verify-data");
+    }
     command_.options.set_output_name(Escaped(name));
   }
 
@@ -316,6 +375,7 @@ class Parser {
   CLI::App app_{"thaw turns TensorFlow models into optimised ONNX.", "thaw"};
   CLI::App* convert_ = nullptr;
   CLI::App* inspect_ = nullptr;
+  CLI::App* passes_ = nullptr;
   Command command_;
   bool show_version_ = false;
   Strings models_;

@@ -12,7 +12,7 @@
 namespace thaw::cli {
 
 struct Command {
-  enum class Action : uint8_t { kConvert, kInspect, kShowHelp, kShowVersion };
+  enum class Action : uint8_t { kConvert, kInspect, kListPasses, kShowHelp, kShowVersion };
 
   Action action = Action::kShowHelp;
   std::string help;
@@ -27,6 +27,9 @@ struct Command {
   std::string output;
   // Empty for none, "-" for standard output.
   std::string report;
+  // The paths of --verify-data and --dump-ir; empty for none.
+  std::string verify_data;
+  std::string dump_folder;
 
   bool json = false;
   bool graph_json = false;

@@ -107,6 +107,13 @@ std::string Describe(const v1::Report& report, std::string_view output, double s
       Row("nodes", Cat(Total(report.ops_before()), " -> ", Total(report.ops_after()))) +
       Row("size", Cat(Bytes(report.input_bytes()), " -> ", Bytes(report.output_bytes()), ", ",
                       WithSeparators(report.parameters()), " parameters"));
+  for (const v1::VerifiedOutput& output : report.verified_outputs()) {
+    if (!output.compared()) continue;
+    text += Row("verified", Cat(output.name(), "  error ", output.error(),
+                                output.has_expected() ? Cat(", from the expected values ",
+                                                            output.error_from_expected())
+                                                      : ""));
+  }
   if (!in_full) return text;
   std::vector<std::string> stages;
   for (const v1::StageTime& stage : report.stages()) {
@@ -130,6 +137,15 @@ std::string Describe(const v1::Inspection& inspection) {
   for (const v1::Diagnostic& diagnostic : inspection.diagnostics()) {
     text += Describe(diagnostic, diagnostic.remedy() != last_remedy);
     last_remedy = diagnostic.remedy();
+  }
+  return text;
+}
+
+std::string Describe(const std::vector<PassInfo>& passes) {
+  std::string text;
+  for (const PassInfo& pass : passes) {
+    text += Cat(pass.name, pass.is_required ? " (required)" : "", "\n", Row("", pass.summary),
+                Rows("  rules", pass.rules));
   }
   return text;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/convert.h"
 #include "thaw/v1/report.pb.h"
 
 namespace thaw::cli {
@@ -16,5 +17,7 @@ std::string Describe(const v1::Report& report, std::string_view output, double s
                      bool in_full);
 
 std::string Describe(const v1::Inspection& inspection);
+
+std::string Describe(const std::vector<PassInfo>& passes);
 
 }  // namespace thaw::cli

@@ -1,4 +1,5 @@
 // The thaw command.
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <functional>
@@ -11,6 +12,7 @@
 #include "client/cli/describe.h"
 #include "client/cli/json.h"
 #include "client/cli/option_values.h"
+#include "client/cli/result_sink.h"
 #include "client/client.h"
 #include "core/base/cpus.h"
 #include "core/base/file_sink.h"
@@ -106,9 +108,22 @@ class ReportWriter {
   FileSink sink_;
 };
 
+// The data to verify on goes along as one more file.
+absl::StatusOr<LocalModel> MapInputs(const Command& command) {
+  absl::StatusOr<LocalModel> model = MapLocalModel(command.model);
+  if (!model.ok() || command.verify_data.empty()) return model;
+  const absl::StatusOr<LocalModel> data = MapLocalModel(command.verify_data);
+  THAW_RETURN_IF_ERROR(data.status());
+  std::vector<ModelFile>& files = model->source.files;
+  files.push_back({command.options.verify_data(), data->source.files.at(0).content});
+  std::ranges::sort(files, {}, &ModelFile::name);
+  model->ids.insert(model->ids.end(), data->ids.begin(), data->ids.end());
+  return model;
+}
+
 absl::StatusOr<v1::Report> ConvertToFile(const Command& command, const LocalModel& model,
                                          Console& console) {
-  FileSink sink(command.output, model.ids);
+  ResultSink sink(command, model.ids);
   THAW_RETURN_IF_ERROR(sink.CheckDestination());
   absl::StatusOr<v1::Report> report =
       command.server ? Client(*command.server)
@@ -121,7 +136,7 @@ absl::StatusOr<v1::Report> ConvertToFile(const Command& command, const LocalMode
 
 int RunConvert(const Command& command) {
   Console console(command.quiet, command.verbose);
-  const absl::StatusOr<LocalModel> model = MapLocalModel(command.model);
+  const absl::StatusOr<LocalModel> model = MapInputs(command);
   ReportWriter writer(command.report, model.ok() ? model->ids : std::vector<FileId>());
   if (const absl::Status status = writer.CheckDestination(); !status.ok()) {
     return Fail(command, status, console);
@@ -191,6 +206,8 @@ int Run(const std::vector<std::string>& arguments) {
       return RunConvert(command);
     case Command::Action::kInspect:
       return RunInspect(command);
+    case Command::Action::kListPasses:
+      return PrintResult(Describe(ListPasses())).ok() ? kDone : kRefused;
     case Command::Action::kShowHelp:
       return PrintResult(command.help).ok() ? kDone : kRefused;
     case Command::Action::kShowVersion:

@@ -91,7 +91,7 @@ void RunBeforeAndAfterPasses(const cli::Command& command) {
   const tf::Imported imported = tf::Import(*model, ImportOptionsOf(command.options, environment));
   std::cout << Run(*imported.module, feeds) << "\n" << std::flush;
   RuleCounts rules_fired;
-  Optimize(*imported.module, {}, rules_fired);
+  Optimize(*imported.module, PipelineOptionsOf(command.options), rules_fired);
   std::cout << Run(*imported.module, feeds) << "\n";
 }
 

@@ -7,6 +7,9 @@ from tests.ops import op_docs
 from tests.ops.case import load_cases
 from tests.ops.evaluator import translator_table
 
+# These read a SavedModel's asset, so tests/core/tf_parser/test_tables.py compares them.
+PROVEN_ELSEWHERE = {"InitializeTableFromTextFile", "InitializeTableFromTextFileV2"}
+
 
 @pytest.fixture(scope="module")
 def table():
@@ -15,6 +18,7 @@ def table():
 
 def test_every_translator_has_a_case(table):
     proven = {op for case in load_cases() if not case.refused for op in case.ops}
+    proven |= PROVEN_ELSEWHERE
     missing = [entry["op"] for entry in table if entry["converts"] and entry["op"] not in proven]
     assert not missing, " ".join(missing)
 

@@ -94,7 +94,7 @@ TEST(CommandTest, TakesTf2onnxSpellings) {
 }
 
 TEST(CommandTest, NamesTheMistake) {
-  EXPECT_THAT(ErrorOf({}), HasSubstr("convert or inspect"));
+  EXPECT_THAT(ErrorOf({}), HasSubstr("convert, inspect or passes"));
   EXPECT_THAT(ErrorOf({"m.pb"}), HasSubstr("'m.pb' is not a command"));
   EXPECT_THAT(ErrorOf({"convert", "m.pb"}), HasSubstr("-o"));
   EXPECT_THAT(ErrorOf({"inspect"}), HasSubstr("path of a model"));

@@ -1,0 +1,1 @@
+thaw_library(thaw_verify USES thaw_ir thaw_passes PRIVATE thaw_eval absl::strings)

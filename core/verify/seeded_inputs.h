@@ -1,0 +1,27 @@
+// Made-up inputs that a model is likely to accept.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/ir/module.h"
+
+namespace thaw {
+
+// A guess at what the model leaves unsaid about its inputs.
+struct Guess {
+  // The size of an open first dimension, and of the other open ones.
+  int64_t batch = 1;
+  int64_t size = 1;
+  // Only positive floats, and integers that are 1: these suit roots, logarithms, lengths and sizes.
+  bool is_tame = false;
+};
+
+// The most telling first.
+std::vector<Guess> GuessesFor(const Module& module);
+
+// The same on every run. An input with a default takes it, indices lie within the tables that they
+// reach, and strings are among a table's keys. Refuses an input of unknown rank that is used.
+Tensor SeededInput(const Module& module, int input, const Guess& guess);
+
+}  // namespace thaw
