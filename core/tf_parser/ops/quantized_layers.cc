@@ -36,23 +36,45 @@ void RequireWideResult(const OpContext& op, std::string_view attribute) {
   op.Require(op.ElementType(attribute, DType::kInt32) == DType::kInt32, "needs a qint32 result");
 }
 
+// Unlike Conv2D, this op centres its windows where they need less than the whole image.
+Value WithoutSkippedRim(Value x, Value weights, const Ints& strides, bool same) {
+  for (int axis = 2; axis < 4; ++axis) {
+    const int64_t stride = strides[axis - 2];
+    if (stride <= 2) continue;
+    const Value size = DimOf(x, axis);
+    const Value kernel = DimOf(weights, axis);
+    const Value spare =
+        same ? Mod(size + (stride - 1), stride) + 1 - kernel : Mod(size - kernel, stride) - 1;
+    x = SliceAxis(x, axis, Max(spare, 0) / 2, kToEnd);
+  }
+  return x;
+}
+
 Values QuantizedConv2D(OpContext& op) {
   RequireWideResult(op, "out_type");
   const ImageLayout layout(op, 2);
-  const Value x = layout.ToIr(op.Input(0, 4));
   const Value weights = Centred(Transpose(op.Input(1, 4), {3, 2, 0, 1}), ScalarRange(op, 4));
-  const Window window = layout.WindowWith(layout.Spatial("strides"));
+  const Ints strides = layout.Spatial("strides");
+  const Window window = layout.WindowWith(strides);
+  const Value x =
+      WithoutSkippedRim(layout.ToIr(op.Input(0, 4)), weights, strides, HasSamePadding(op));
   const auto convolve = [&](Value codes, Value zero) {
     return Conv(Cast(codes, DType::kInt32) - Cast(zero, DType::kInt32), weights, {}, window);
   };
   // Integer kernels take a zero point of the codes' type. One beyond it is made up for apart.
   const FloatRange range = ScalarRange(op, 2);
   const Value zero = NearestCode(0, range, x.dtype());
-  const Value excess = Cast(zero, DType::kInt32) - ZeroCode(x, range);
+  const Value true_zero = ZeroCode(x, range);
+  const Value excess = Cast(zero, DType::kInt32) - true_zero;
   const Value sums = convolve(x, zero);
-  const Value whole = If(
-      Equal(excess, 0), [&]() -> Values { return {sums}; },
-      [&]() -> Values { return {sums + excess * convolve(FullLike(x, 1), ScalarLike(x, 0))}; })[0];
+  const auto corrected = [&]() -> Values {
+    const Value inside = convolve(FullLike(x, 1), ScalarLike(x, 0));
+    const Value outside = Unsqueeze(ReduceSum(weights, {1, 2, 3}), {1, 2}) - inside;
+    // TensorFlow pads with the low byte of a zero point that is too high.
+    const Value padding = Min(Mod(true_zero, 256) - true_zero, 0);
+    return {sums + excess * inside + padding * outside};
+  };
+  const Value whole = If(Equal(excess, 0), [&]() -> Values { return {sums}; }, corrected)[0];
   return WithProductRange(op, layout.FromIr(whole));
 }
 

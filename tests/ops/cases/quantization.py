@@ -173,14 +173,17 @@ def shrink_range(d):
 
 def two_operands(d, names, a, b, holds_zero=True, **options):
     """Calls the op with quint8 tensors of shapes `a` and `b`; `names` are those of its inputs."""
-    tensors = [codes(d, tf.quint8, shape) for shape in (a, b)]
+    kernel = (0, 1) if d.name == "QuantizedConv2D" else ()
+    tensors = [codes(d, tf.quint8, a), codes(d, tf.quint8, b, static=kernel)]
     ranges = [*span(d, holds_zero=holds_zero), *span(d, holds_zero=holds_zero)]
+    if not holds_zero and d.bool():
+        ranges[:2] = -ranges[1], -ranges[0]
     return stored(d.op(**dict(zip(names.split(), tensors + ranges, strict=True)), **options))
 
 
 @case("QuantizedConv2D", tolerance=0)
 def conv(d):
-    channels, stride = d.int(1, 3), d.int(1, 3)
+    channels, stride = d.int(1, 3), d.int(1, 5)
     return two_operands(
         d,
         "input filter min_input max_input min_filter max_filter",
