@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/ir/ops.h"
+#include "core/passes/axis_groups.h"
 #include "core/passes/matching.h"
 #include "core/passes/rules.h"
 
@@ -107,8 +108,11 @@ bool MergeClamps(Node& node, Rewriter& rewriter) {
 // An elementwise op broadcasts by itself, where its other operands give it the same shape.
 bool DropExpand(Node& node, Rewriter& rewriter) {
   for (int i = 0; i < node.input_count(); ++i) {
-    const Node* expand = node.input(i).producer(op::kExpand);
-    if (expand == nullptr) continue;
+    // A fill is one still when it is reshaped.
+    const bool is_reshaped = IsReshape(node.input(i).node());
+    const Node* expand =
+        (is_reshaped ? node.input(i).node().input(0) : node.input(i)).producer(op::kExpand);
+    if (expand == nullptr || (is_reshaped && expand->input(0).shape() != Shape::Scalar())) continue;
     Shape shape = expand->input(0).shape();
     for (int k = 0; k < node.input_count(); ++k) {
       if (k != i) shape = Broadcast(shape, node.input(k).shape());

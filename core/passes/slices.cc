@@ -116,7 +116,8 @@ Value CutBeforeReshape(Value x, const Cut& cut) {
   const Value source = x.node().input(0);
   const std::optional<Cut> earlier = BeforeReshape(source.shape(), x.shape(), cut);
   // It gains nothing by itself, so it moves only towards an op that it can pass too.
-  if (!earlier || !IsPrivateTo(source, x.node()) || !OperandAxes(source.node(), earlier->axis))
+  if (!earlier || !IsPrivateTo(source, x.node()) || !OperandAxes(source.node(), earlier->axis) ||
+      !CutsOf(source.node()).empty())
     return {};
   const Value kept = earlier->Apply(source, earlier->axis);
   Shape shape = x.shape();
@@ -128,8 +129,8 @@ Value CutBeforeReshape(Value x, const Cut& cut) {
 
 bool HoistSlice(Node& node, Rewriter& rewriter) {
   const Value x = node.input(0);
-  if (!x.type().contents.empty() || x.node().Is(op::kSlice))
-    return rewriter.Decline("nothing to save");
+  if (!x.type().contents.empty()) return rewriter.Decline("nothing to save");
+  if (!CutsOf(x.node()).empty()) return rewriter.Decline("two cuts would swap for ever");
   const std::vector<Cut> cuts = CutsOf(node);
   for (size_t i = 0; i < cuts.size(); ++i) {
     const double needed = NeededFraction(x, cuts[i].axis);

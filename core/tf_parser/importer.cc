@@ -305,7 +305,11 @@ void Importer::RunBranch(const BranchStep& branch) {
 
 void Importer::RunLoop(const LoopStep& loop) {
   Values initial;
-  for (const Edge edge : loop.initial) initial.push_back(resources_.Dereferenced(ValueOf(edge)));
+  for (size_t i = 0; i < loop.merges.size(); ++i) {
+    const Value value = ValueOf(loop.initial[i]);
+    const bool carries_reference = instance_->graph[loop.merges[i]].def->op == "RefMerge";
+    initial.push_back(carries_reference ? value : resources_.Dereferenced(value));
+  }
   const auto run = [&](const Block& block, const Values& variables) {
     for (size_t i = 0; i < variables.size(); ++i)
       instance_->outputs[loop.merges[i]] = {variables[i]};

@@ -33,6 +33,17 @@ Tensors MadeUpInputs(const Module& module, int64_t first_size, int64_t step) {
   return ParsedTensors(Join(constants));
 }
 
+RuleCounts Apply(std::span<const Rule> rules, Module& module) {
+  Verify(module);
+  RuleCounts counts;
+  Rewriter::Run(module, rules, counts);
+  Verify(module);
+  std::erase_if(counts, [](const auto& entry) { return entry.second == 0; });
+  return counts;
+}
+
+}  // namespace
+
 void ExpectClose(const Tensor& found, const Tensor& expected) {
   ASSERT_EQ(ToString(found.dtype()), ToString(expected.dtype()));
   ASSERT_EQ(found.dims(), expected.dims());
@@ -49,17 +60,6 @@ void ExpectClose(const Tensor& found, const Tensor& expected) {
     ASSERT_NEAR(a[i], b[i], tolerance * (1 + std::abs(b[i]))) << "element " << i;
   }
 }
-
-RuleCounts Apply(std::span<const Rule> rules, Module& module) {
-  Verify(module);
-  RuleCounts counts;
-  Rewriter::Run(module, rules, counts);
-  Verify(module);
-  std::erase_if(counts, [](const auto& entry) { return entry.second == 0; });
-  return counts;
-}
-
-}  // namespace
 
 std::vector<Rule> RuleNamed(std::span<const Rule> rules, std::string_view name) {
   std::vector<Rule> named;

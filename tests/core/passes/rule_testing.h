@@ -15,6 +15,9 @@
 
 namespace thaw {
 
+// Equal, or for floats equal within rounding.
+void ExpectClose(const Tensor& found, const Tensor& expected);
+
 // The one rule of that name, as a set.
 std::vector<Rule> RuleNamed(std::span<const Rule> rules, std::string_view name);
 

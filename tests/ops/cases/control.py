@@ -157,7 +157,7 @@ def bodies_that_assign(d):
         "Case": lambda: tf.switch_case(count, [lambda: add(step), lambda: x, lambda: add(x)]),
         "While": lambda: tf.while_loop(
             lambda i, _: i < count,
-            lambda i, y: [i + 1, tf.cond(i != 1, lambda: add(y), lambda: y)],
+            lambda i, y: [i + 1, tf.cond(tf.not_equal(i, 1), lambda: add(y), lambda: y)],
             [0, step],
             shape_invariants=[tf.TensorShape([]), tf.TensorShape(None)],
         )[1],
