@@ -291,11 +291,6 @@ bool ScanList(Node& node, Rewriter& rewriter) {
   return Rewriter::Decline("no list is filled in order");
 }
 
-bool IsZeros(Value x) {
-  const Node* fill = x.producer(op::kExpand);
-  return UniformValue(fill != nullptr ? fill->input(0) : x) == 0;
-}
-
 // For a loop that keeps only the last of its values, as a recurrent layer may.
 bool CarryOverwrittenElement(Node& node, Rewriter& rewriter) {
   const Loop loop(node);

@@ -80,6 +80,11 @@ Values Loop::WithVariable(Value initial, Value next) const {
   return outputs;
 }
 
+bool IsZeros(Value x) {
+  const Node* fill = x.producer(op::kExpand);
+  return UniformValue(fill != nullptr ? fill->input(0) : x) == 0;
+}
+
 bool SameValue(Value a, Value b) {
   constexpr int kMaxCompared = 32;
   std::vector<std::pair<Value, Value>> pending = {{a, b}};

@@ -54,4 +54,7 @@ class Loop {
 // Whether the two are certain to be equal, by their types or by a few nodes above them.
 bool SameValue(Value a, Value b);
 
+// Whether the value is a constant or a fill of zeros.
+bool IsZeros(Value x);
+
 }  // namespace thaw

@@ -292,7 +292,7 @@ Values ArrayConcat(OpContext& op) {
 Values ArrayClose(OpContext& /*op*/) { return {}; }
 
 constexpr std::string_view kFlowLimit =
-    "A read sees the writes that its flow input derives from, as with tf.TensorArray";
+    "A read must take a flow that derives from each write before it, as with tf.TensorArray";
 
 constexpr Translator kTable[] = {
     {.ops = "EmptyTensorList", .translate = Empty, .limits = "No lists of lists"},

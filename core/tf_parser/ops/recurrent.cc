@@ -236,15 +236,11 @@ Values CudnnCanonicalToParams(OpContext& op) {
 constexpr std::string_view kLstmOutputs = "i cs f o ci co h";
 constexpr std::string_view kCudnnLimits =
     "The numbers of layers and units must be known. Projections, skipped input weights, dropout in "
-    "training and the reserved spaces are refused. ONNX Runtime's LSTM and GRU cannot be fed an "
-    "empty tensor.";
+    "training and the reserved spaces are refused.";
 
 constexpr Translator kTranslators[] = {
     {.ops = "LSTMBlockCell", .translate = LstmBlockCell, .outputs = kLstmOutputs},
-    {.ops = "BlockLSTM BlockLSTMV2",
-     .translate = BlockLstm,
-     .outputs = kLstmOutputs,
-     .limits = "ONNX Runtime's LSTM cannot be fed an empty batch."},
+    {.ops = "BlockLSTM BlockLSTMV2", .translate = BlockLstm, .outputs = kLstmOutputs},
     {.ops = "GRUBlockCell", .translate = GruBlockCell, .outputs = "r u c h"},
     {.ops = "CudnnRNN",
      .translate = CudnnRnn,

@@ -40,10 +40,7 @@ Attributes AttributesOf(const Node& node, const RecurrentLayer& layer) {
   return attributes;
 }
 
-Values LowerRecurrent(const Node& node, Emitter& onnx) {
-  // The runtime's kernels abort on an empty input.
-  if (node.output().shape().elements() == 0) return node.op().decompose(node);
-  const RecurrentLayer layer = RecurrentLayerOf(node);
+Values EmitLayer(const Node& node, const RecurrentLayer& layer, Emitter& onnx) {
   const Values initial = {UnlessZero(layer.initial_state), UnlessZero(layer.initial_cell)};
   Values inputs = {
       layer.x,    layer.weights, layer.recurrent_weights, UnlessZero(layer.bias), layer.lengths,
@@ -56,6 +53,51 @@ Values LowerRecurrent(const Node& node, Emitter& onnx) {
   for (int i = 1; i < node.output_count(); ++i) {
     if (!layer.lengths || !initial[i - 1]) continue;
     results[i] = Select(Unsqueeze(Equal(layer.lengths, 0), {1}), initial[i - 1], results[i]);
+  }
+  return results;
+}
+
+// The results for an x without steps or without sequences.
+Values EmptyResults(const Node& node, const RecurrentLayer& layer) {
+  const Shape& shape = node.output().shape();
+  // Where one of the two sizes is known not to be 0, the other is.
+  const auto size = [&](int axis) -> Operand {
+    const Dim other = shape[axis == 0 ? 2 : 0];
+    return other.is_static() && other != 0 ? Operand(0) : DimOf(layer.x, axis);
+  };
+  const Value zero = ScalarLike(layer.x, 0);
+  const Operand batch = size(1);
+  Values results = {Expand(zero, {size(0), shape[1].size(), batch, shape[3].size()})};
+  for (const Value initial : {layer.initial_state, layer.initial_cell}) {
+    results.push_back(initial ? initial : Expand(zero, {shape[1].size(), batch, shape[3].size()}));
+  }
+  results.resize(node.output_count());
+  return results;
+}
+
+// On an empty x the runtime's kernels abort the process, or forget the initial state.
+Values LowerRecurrent(const Node& node, Emitter& onnx) {
+  const RecurrentLayer layer = RecurrentLayerOf(node);
+  const Shape x = Unify(layer.x.shape(), Dims{Dim(), Dim(), layer.weights.dim(2)});
+  const auto without_kernel = [&] {
+    return x[2].is_static() && x[2] != 0 ? EmptyResults(node, layer) : node.op().decompose(node);
+  };
+  if (Contains(x.sizes(), 0)) return without_kernel();
+  if (x.is_static()) return EmitLayer(node, layer, onnx);
+
+  // The If passes a value that both branches give around itself.
+  const auto only_used = [&](Values results) {
+    for (int i = 0; i < node.output_count(); ++i) {
+      if (node.output(i).uses().empty()) results[i] = layer.x;
+    }
+    return results;
+  };
+  const Value elements = onnx.Emit("Size", {layer.x}, {}, {DType::kInt64, Shape::Scalar()});
+  Values results = If(
+      Cast(elements, DType::kBool), [&] { return only_used(EmitLayer(node, layer, onnx)); },
+      [&] { return only_used(without_kernel()); });
+  for (int i = 0; i < node.output_count(); ++i) {
+    if (results[i] != layer.x) results[i].Refine(node.output(i).type());
   }
   return results;
 }
