@@ -105,7 +105,7 @@ std::optional<std::vector<ModelFile>> TakeVerifyData(const v1::ConvertOptions& o
                "', is not a file beside the model's"),
            "send it with them");
   }
-  const ModelFile npz = *file;
+  const ModelFile npz = std::move(*file);
   source.files.erase(file);
   constexpr std::string_view kRemedy = "save up to 1 GiB of arrays with numpy.savez";
   if (!tf::IsZip(npz.content.bytes())) {

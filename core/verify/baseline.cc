@@ -63,26 +63,30 @@ Baseline RunBaseline(const Module& module, const std::vector<std::optional<Tenso
   std::vector<Tensors> tried;
   std::optional<Baseline> with_nan;
   std::optional<Diagnostic> first_failure;
+  int past_a_limit = 0;
   for (const Guess& guess : GuessesFor(module)) {
-    Tensors inputs;
-    for (int i = 0; i < std::ssize(given); ++i) {
-      inputs.push_back(given[i] ? *given[i] : SeededInput(module, i, guess));
-    }
-    if (std::find(tried.begin(), tried.end(), inputs) == tried.end()) {
-      tried.push_back(inputs);
-      try {
-        Baseline baseline = Run(module, inputs);
+    try {
+      Tensors inputs;
+      for (int i = 0; i < std::ssize(given); ++i) {
+        inputs.push_back(given[i] ? *given[i] : SeededInput(module, i, guess));
+      }
+      if (std::find(tried.begin(), tried.end(), inputs) == tried.end()) {
+        Baseline baseline = Run(module, tried.emplace_back(std::move(inputs)));
         if (is_given || !HasNan(baseline)) return baseline;
         if (!with_nan) with_nan = std::move(baseline);
-      } catch (const Refusal& refusal) {
-        if (refusal.diagnostic().code == Code::kUnsupportedOp) {
-          RefuseToRun(refusal.diagnostic(), "--verify cannot run the model",
-                      "verify the parts around that node, with --inputs and --outputs");
-        }
-        if (!first_failure) first_failure = refusal.diagnostic();
       }
+    } catch (const Refusal& refusal) {
+      const Diagnostic& failure = refusal.diagnostic();
+      if (failure.code == Code::kUnsupportedOp) {
+        RefuseToRun(failure, "--verify cannot run the model",
+                    "verify the parts around that node, with --inputs and --outputs");
+      }
+      if (!first_failure) first_failure = failure;
+      past_a_limit += failure.code == Code::kLimitExceeded;
     }
     if (with_nan && guess.is_tame) return *std::move(with_nan);
+    // It takes long to reach a limit, as an endless loop does.
+    if ((is_given || past_a_limit > 1) && guess.is_tame) break;
   }
   if (is_given) {
     RefuseToRun(*first_failure, "the model fails on the inputs of --verify-data",

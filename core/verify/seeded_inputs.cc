@@ -56,14 +56,12 @@ std::vector<std::string> TextsFor(Value input) {
 }
 
 Ints DimsFor(std::string_view name, Value input, const Guess& guess) {
-  if (!input.has_rank()) {
-    if (input.uses().empty()) return {};
-    Refuse(Code::kUnknownRank, Cat("--verify cannot make up '", name, "', whose rank is unknown"),
-           "give its shape with --inputs, or its value with --verify-data");
-  }
+  const Shape shape = input.has_rank() ? input.shape() : Shape::OfRank(guess.rank);
   Ints dims;
-  for (const Dim& dim : input.shape().dims()) {
-    dims.push_back(dim.is_static() ? dim.size() : dims.empty() ? guess.batch : guess.size);
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const bool is_channels = axis >= 3 && axis == shape.rank() - 1;
+    const int64_t open = axis == 0 ? guess.batch : is_channels ? guess.channels : guess.size;
+    dims.push_back(shape[axis].is_static() ? shape[axis].size() : open);
   }
   if (Product(dims) > kMaxElements) {
     Refuse(Code::kLimitExceeded, Cat("'", name, "' is too large for --verify to make up"),
@@ -80,13 +78,22 @@ std::vector<Guess> GuessesFor(const Module& module) {
     if (node->Is(op::kConstant)) weights += node->output().constant()->stored_size();
   }
   const int64_t batch = weights > kManyWeights ? 1 : 2;
-  // The two sizes, for models that need a batch of 1, a large image, three channels, or all open
-  // dimensions equal.
-  const std::vector<std::pair<int64_t, int64_t>> sizes = {{batch, 32}, {1, 32}, {1, 128}, {1, 256},
-                                                          {1, 3},      {4, 4},  {1, 1}};
+  // The later ones are for models that need a batch of 1, grey or large images, long sequences, or
+  // all open dimensions equal.
+  const std::vector<Guess> sizes = {{batch, 3, 32}, {1, 3, 32}, {1, 1, 32},  {1, 3, 256},
+                                    {3, 3, 3},      {1, 1, 1},  {1, 3, 1024}};
+  const Values& inputs = module.main().parameters();
+  const bool has_ranks =
+      std::all_of(inputs.begin(), inputs.end(), [](Value x) { return x.has_rank(); });
   std::vector<Guess> guesses;
-  for (const auto& [first, others] : sizes) {
-    for (const bool is_tame : {false, true}) guesses.push_back({first, others, is_tame});
+  for (Guess guess : sizes) {
+    for (const int rank : has_ranks ? std::vector{0} : std::vector{2, 4, 3, 1, 0}) {
+      guess.rank = rank;
+      for (const bool is_tame : {false, true}) {
+        guess.is_tame = is_tame;
+        guesses.push_back(guess);
+      }
+    }
   }
   return guesses;
 }

@@ -53,9 +53,8 @@ Verification VerifyAnswers(const Module& optimized, const VerifyOptions& options
           {.code = Code::kInvalidOption,
            .message =
                Cat(subject, " differs from the expected one ", miss.how, "; no pass changed it"),
-           .remedy = "check that the data is this model's; if it is, give earlier tensors to "
-                     "--outputs to "
-                     "find the node, and report it as a fault in thaw"});
+           .remedy = "check that the data is this model's; --verify-tolerance accepts more "
+                     "rounding, and earlier tensors in --outputs find the node"});
     }
   }
   return verification;

@@ -84,8 +84,21 @@ def through_a_table(words):
         (lambda x, k: tf.math.top_k(x, k).values, [(tf.float32, [2, 1]), (tf.int32, [])]),
         (lambda z: z * z, [(tf.complex64, [3])]),
         (through_a_table, [(tf.string, [20])]),
+        (tf.tanh, [(tf.float32, None)]),
+        (lambda x: x * [1.0, 2, 3], [(tf.float32, [None] * 4)]),
     ],
-    ids=["ids", "float ids", "positive", "large image", "equal sizes", "count", "complex", "keys"],
+    ids=[
+        "ids",
+        "float ids",
+        "positive",
+        "large image",
+        "equal sizes",
+        "count",
+        "complex",
+        "keys",
+        "unknown rank",
+        "colours",
+    ],
 )
 def test_made_up_inputs_fit(thaw, function, specs):
     converted = thaw.convert(graph_of(function, *specs), "--outputs", "y:0", "--verify")
@@ -93,12 +106,9 @@ def test_made_up_inputs_fit(thaw, function, specs):
 
 
 def test_inputs_that_cannot_be_made_up_are_asked_for(thaw, data):
-    unranked = graph_of(tf.tanh, (tf.float32, None))
-    assert "whose rank is unknown" in thaw.refusal(unranked, "--verify")
     odd = graph_of(lambda x: tf.reshape(x, [7, 11]), (tf.float32, [None]))
     assert "--verify-data" in thaw.refusal(odd, "--verify")
-    for graph in (unranked, odd):
-        assert thaw.convert(graph, *data(x0=np.ones(77))).report["verified_outputs"][0]["compared"]
+    assert thaw.convert(odd, *data(x0=np.ones(77))).report["verified_outputs"][0]["compared"]
 
 
 def test_only_an_output_that_was_really_drawn_is_left_out(thaw, data):
