@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/ir/ops.h"
+#include "core/ir/ops/random.h"
 #include "core/passes/axis_groups.h"
 #include "core/passes/matching.h"
 #include "core/passes/rules.h"
@@ -15,7 +16,8 @@ bool IsNeutral(const Node& node, const WithConstant& operands, double value) {
   if (node.Is(op::kOr)) return value == 0;
   const bool is_float = IsFloat(operands.constant.dtype());
   // -0 + 0 is 0, so among floats only -0 adds nothing.
-  if (node.Is(op::kAdd)) return value == 0 && (!is_float || std::signbit(value));
+  const bool may_be_minus_zero = is_float && !operands.variable.node().Is(op::kRandomUniform);
+  if (node.Is(op::kAdd)) return value == 0 && (!may_be_minus_zero || std::signbit(value));
   if (operands.constant_is_first) return false;
   return node.Is(op::kSub) ? value == 0 && !std::signbit(value) : value == 1;
 }

@@ -179,16 +179,20 @@ bool DropReshapesAroundLayerNorm(Node& node, Rewriter& rewriter) {
 bool FuseInstanceNorm(Node& node, Rewriter& rewriter) {
   const Value x = node.input(0);
   const Ints axes = NormalAxes(x, node.attrs().IntList("axes"));
-  if (x.rank() < 3 || std::ssize(axes) != x.rank() - 2 || Contains(axes, 0))
-    return rewriter.Decline("not by instance");
+  // Batch statistics are those of one instance that has the batch among its spatial axes.
+  const bool mixes_batch = Contains(axes, 0);
+  if (x.rank() < 3 || std::ssize(axes) != x.rank() - (mixes_batch ? 1 : 2))
+    return rewriter.Decline("not by channel");
   int64_t channels = 1;
   while (Contains(axes, channels)) ++channels;
   if (!x.dim(channels).is_static() || x.shape().elements() == 0)
     return rewriter.Decline("the channels are open");
-  const Value norm =
-      WithNeutralScale(op::kInstanceNorm, MoveAxis(x, channels, 1), {x.dim(channels).size()},
-                       {{"epsilon", node.attrs().Float("epsilon")}});
-  return rewriter.Replace(node, MoveAxis(norm, 1, channels));
+  const Value instances =
+      mixes_batch ? Unsqueeze(MoveAxis(x, channels, 0), {0}) : MoveAxis(x, channels, 1);
+  const Value norm = WithNeutralScale(op::kInstanceNorm, instances, {x.dim(channels).size()},
+                                      {{"epsilon", node.attrs().Float("epsilon")}});
+  return rewriter.Replace(
+      node, mixes_batch ? MoveAxis(Squeeze(norm, {0}), 0, channels) : MoveAxis(norm, 1, channels));
 }
 
 // [batch, space..., channels] as [batch, space..., groups, channels / groups], standardised over

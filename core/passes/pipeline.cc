@@ -6,6 +6,7 @@
 #include "core/base/nearest_name.h"
 #include "core/base/text.h"
 #include "core/passes/layout.h"
+#include "core/passes/recurrent.h"
 #include "core/passes/sizes.h"
 #include "core/passes/split_complex.h"
 #include "core/passes/twins.h"
@@ -39,6 +40,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"norm-weights", "Folds scales and shifts into normalisations", NormWeightRules},
     {"activations", "Recognises GELU, swish, hard swish, hard sigmoid, PReLU and leaky ReLU",
      ActivationRules},
+    {"recurrent", "Turns the loops of recurrent layers into LSTM, GRU and RNN nodes",
+     RecurrentRules},
     {"slices", "Moves slices up, so that what they throw away is not computed", SliceRules},
     {"attention", "Recognises scaled dot-product attention", AttentionRules},
     {"channel-affine", "Joins a scale and a shift by channel", ChannelAffineRules},
@@ -74,6 +77,7 @@ class Pipeline {
     // Layers are recognised by values that they use twice.
     Walk("twin-nodes");
     Rewrite("fuse", {"norms", "activations", "algebra"});
+    Rewrite("recurrent", {"loops", "recurrent", "algebra", "reshapes", "transposes"});
     const auto fold = [&](std::string_view step) {
       Rewrite(step, {"algebra", "reshapes", "transposes", "weights", "norm-weights", "slices"});
     };

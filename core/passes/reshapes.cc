@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/ir/ops.h"
+#include "core/ir/ops/layers.h"
 #include "core/passes/axis_groups.h"
 #include "core/passes/matching.h"
 #include "core/passes/rules.h"
@@ -69,8 +70,9 @@ bool DropReshapesAroundMatMul(Node& node, Rewriter& rewriter) {
   return rewriter.Replace(node, direct);
 }
 
-bool IsLinear(const Node& node) {
-  return node.Is(op::kConv) || node.Is(op::kConvTranspose) || node.Is(op::kMatMul);
+bool HasWeights(const Node& node) {
+  return node.Is(op::kConv) || node.Is(op::kConvTranspose) || node.Is(op::kMatMul) ||
+         node.Is(op::kInstanceNorm);
 }
 
 // Brings a bias, a scale or an activation next to the product that can absorb it.
@@ -81,7 +83,7 @@ bool SinkReshape(Node& node, Rewriter& rewriter) {
   const Node& reshape = reshaped.node();
   const Value x = reshape.input(0);
   const Value before_bias = x.node().Is(op::kAdd) ? OnlyVariableOperand(x.node()) : x;
-  if (!before_bias || !IsLinear(before_bias.node()) || !IsPrivateTo(x, reshape))
+  if (!before_bias || !HasWeights(before_bias.node()) || !IsPrivateTo(x, reshape))
     return rewriter.Decline("no product before it");
   Values inputs;
   for (const Value input : node.inputs()) {

@@ -67,14 +67,6 @@ bool TransposeBeforeUnsqueeze(Node& node, Rewriter& rewriter) {
                       Permuted(Inverse(PermOf(node)), added)));
 }
 
-bool ShapeBeforeTranspose(Node& node, Rewriter& rewriter) {
-  const Node* transpose = node.input(0).producer(op::kTranspose);
-  if (transpose == nullptr) return rewriter.Decline("no Transpose");
-  return rewriter.Replace(node,
-                          Gather(ShapeOf(transpose->input(0)),
-                                 Constant(node.module(), Tensor::Vector(PermOf(*transpose)))));
-}
-
 bool TransposeFill(Node& node, Rewriter& rewriter) {
   const Node* fill = node.input(0).producer(op::kExpand);
   if (fill == nullptr || fill->input(0).shape() != Shape::Scalar())
@@ -144,7 +136,7 @@ Rules TransposeRules() {
       {"sink-transpose", ElementwiseOpDefs(), SinkTranspose},
       {"squeeze-before-transpose", {&op::kSqueeze}, SqueezeBeforeTranspose},
       {"transpose-before-unsqueeze", {&op::kTranspose}, TransposeBeforeUnsqueeze},
-      {"shape-before-transpose", {&op::kShape}, ShapeBeforeTranspose},
+
       {"transpose-fill", {&op::kTranspose}, TransposeFill},
   };
 }

@@ -103,8 +103,6 @@ TEST(Transposes, Examples) {
                       "%a = Unsqueeze(%x, axes=[0]) %y = Transpose(%a, perm=[2,0,1])",
                       "%a = Transpose(%x, perm=[1,0]) %y = Unsqueeze(%a, axes=[1])",
                       "%y = Transpose(%x, perm=[1,0])"},
-                     {"shape-before-transpose", swapped, "%y = Shape(%t)",
-                      "%s = Shape(%x) %y = Gather(%s, [2,0,1], axis=0)", "%y = Shape(%x)"},
                      {"transpose-fill", Cat(kX, " %s = Shape(%x)"),
                       "%e = Expand(1.0, %s) %y = Transpose(%e, perm=[1,0])",
                       "%g = Gather(%s, [1,0], axis=0) %y = Expand(1.0, %g)",

@@ -87,18 +87,43 @@ def carried_flag(x):
     return loop(lambda i, y, flag: [y + 1, flag & True], x, tf.constant(False))[2]
 
 
+def length(items):
+    return tf.raw_ops.TensorListLength(input_handle=items)
+
+
+def pushed(items, x):
+    return tf.raw_ops.TensorListPushBack(input_handle=items, tensor=x)
+
+
+def reserved(count):
+    return tf.raw_ops.TensorListReserve(
+        element_shape=-1, num_elements=count, element_dtype=tf.float32
+    )
+
+
 def measuring_loop(x):
     def body(i, y, items):
-        return [y + tf.cast(items.size(), tf.float32), items.write(i, y)]
+        return [y + tf.cast(length(items), tf.float32), pushed(items, y)]
 
-    _, y, items = loop(body, x, array(x))
-    return y * tf.cast(items.size(), tf.float32)
+    return loop(body, x, reserved(0))[1]
+
+
+def last_element(x):
+    def body(i, y, items):
+        y *= 2
+        return [y, items.write(0, y)]
+
+    return loop(body, x, array(x, 1))[2].stack()
 
 
 def written_twice(x):
     items = array(x, 2).write(0, x).write(1, -x)
-    shape = tf.raw_ops.TensorListElementShape(input_handle=items.flow, shape_type=tf.int32)
-    return items.stack() + items.read(1) + tf.cast(shape[1], tf.float32)
+    return items.stack() + items.read(1)
+
+
+def element_shape(x):
+    items = pushed(reserved(0), x)
+    return tf.raw_ops.TensorListElementShape(input_handle=items, shape_type=tf.int32)
 
 
 # The rules that must fire, the input's shape, and the graph.
@@ -153,11 +178,6 @@ GRAPHS = {
     ),
     "one channel": ("transpose-as-reshape", [None, 8, 8, 1], conv),
     "transposed matrix": ("transpose-into-matmul", [None, 4], lambda x: tf.transpose(x) @ x),
-    "shape of a transpose": (
-        "shape-before-transpose",
-        None,
-        lambda x: tf.shape(tf.transpose(tf.squeeze(x), [2, 0, 1])),
-    ),
     "fill": (
         "transpose-fill compute-before-fill sizes",
         ROWS,
@@ -191,6 +211,11 @@ GRAPHS = {
         layer(tf_keras.layers.LayerNormalization()),
     ),
     "instance norm": ("fuse-instance-norm", IMAGE, lambda x: standardize(x, [1, 2]) * weights(4)),
+    "batch statistics": (
+        "fuse-instance-norm fold-into-norm",
+        IMAGE,
+        lambda x: standardize(x, [0, 1, 2]) * weights(4),
+    ),
     "group norm": ("fuse-group-norm", IMAGE, layer(keras.layers.GroupNormalization(2))),
     "RMS norm": ("fuse-rms-norm", ROWS, layer(keras.layers.RMSNormalization())),
     "L2 norm": ("fuse-l2-normalize", ROWS, lambda x: tf.math.l2_normalize(x, 1)),
@@ -200,7 +225,9 @@ GRAPHS = {
     "hard swish": ("fuse-hard-swish", ROWS, keras.activations.hard_swish),
     "hard sigmoid": ("fuse-hard-sigmoid", ROWS, keras.activations.hard_sigmoid),
     "PReLU": ("fuse-prelu", ROWS, layer(keras.layers.PReLU())),
+    "steep PReLU": ("fuse-prelu", ROWS, lambda x: tf.nn.relu(x) + tf.minimum(x, 0) * [0, 2, -3, 1]),
     "leaky ReLU": ("fuse-leaky-relu", ROWS, lambda x: tf.maximum(0.1 * x, x)),
+    "classes of pixels": ("layout", [None, 64, 64, 4], lambda x: conv(tf.nn.softmax(conv(x)))),
     "attention": ("fuse-attention merge-transposes-of-keys", ROWS, attention),
     "residual slice": (
         "hoist-slice merge-sibling-slices",
@@ -250,15 +277,17 @@ GRAPHS = {
         [3, 6, 4],
         lambda x: tf.map_fn(tf.tanh, x),
     ),
-    "last element": (
-        "carry-overwritten-element",
+    "last element": ("carry-overwritten-element", [2, 6, 4], last_element),
+    "element shape": ("list-element-shape", ROWS, element_shape),
+    "list length": (
+        "list-length",
         ROWS,
-        lambda x: loop(lambda i, y, a: [y * 2, a.write(0, y * 2)], x, array(x, 1))[2].stack(),
+        lambda x: length(pushed(reserved(tf.cast(abs(x[0, 0, 0]), tf.int32)), x)),
     ),
     "list lengths": ("list-length-in-loop", ROWS, measuring_loop),
     "list writes": (
-        "stack-list-writes forward-list-write list-element-shape",
-        [2, 6, 4],
+        "stack-list-writes forward-list-write ",
+        ROWS,
         written_twice,
     ),
 }
@@ -306,7 +335,17 @@ def test_a_large_fill_stays_a_node(thaw):
 
 
 @pytest.mark.parametrize(
-    "name", ["Keras 3 layer norm", "hard swish", "hard sigmoid", "PReLU", "GELU"]
+    "name",
+    [
+        "Keras 3 layer norm",
+        "hard swish",
+        "hard sigmoid",
+        "PReLU",
+        "steep PReLU",
+        "GELU",
+        "instance norm",
+        "L2 norm",
+    ],
 )
 def test_a_fused_layer_keeps_nan(thaw, name):
     graph, feeds = build(*GRAPHS[name][1:])

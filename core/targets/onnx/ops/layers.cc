@@ -47,6 +47,14 @@ Values LowerHardSigmoid(const Node& node, Emitter& onnx) {
   return onnx.As("HardSigmoid", node.inputs(), node.attrs());
 }
 
+// The runtime's PRelu branches on each element, and takes longer than any of these.
+Values LowerPRelu(const Node& node, Emitter& /*onnx*/) {
+  const Value x = node.input(0);
+  const Value slope = node.input(1);
+  if (UniformValue(And(LessEqual(slope, 1), NotEqual(slope, 0))) == 1) return {Max(x, x * slope)};
+  return {Relu(x) + Clip(x, -INFINITY, 0) * slope};
+}
+
 constexpr auto kLowerings = std::to_array<Lowering>({
     {.op = &op::kLayerNorm, .lower = LowerLayerNorm, .types = kF32, .since = 17},
     {.op = &op::kInstanceNorm, .lower = LowerInstanceNorm, .types = kF32},
@@ -54,7 +62,7 @@ constexpr auto kLowerings = std::to_array<Lowering>({
     {.op = &op::kL2Normalize, .lower = LowerL2Normalize, .types = kF32, .since = 18},
     {.op = &op::kGelu, .lower = LowerGelu, .types = kF32, .since = 20},
     {.op = &op::kHardSigmoid, .lower = LowerHardSigmoid, .types = kF32},
-    {.op = &op::kPRelu, .same_as = "PRelu", .types = kF32},
+    {.op = &op::kPRelu, .lower = LowerPRelu, .types = kF32},
 });
 
 }  // namespace

@@ -153,7 +153,28 @@ Values LowerCumSum(const Node& node, Emitter& onnx) {
       {{"exclusive", attributes.Bool("exclusive")}, {"reverse", attributes.Bool("reverse")}});
 }
 
+// The runtime's Softmax pays for each row, and transposes unless the axis is the last. For a few
+// classes at each pixel of a channels-first image, five passes over the data are several times
+// faster.
+bool IsSoftmaxOfPixels(const Node& node) {
+  constexpr int64_t kMostClasses = 32;
+  constexpr int64_t kFewestPixels = 4096;
+  const Value x = node.input(0);
+  if (!node.Is(op::kSoftmax) || !x.has_rank() || x.rank() < 4 || node.attrs().Int("axis") != 1)
+    return false;
+  const Dim pixels = x.shape().elements() / (x.dim(0) * x.dim(1));
+  return x.dim(1).is_static() && x.dim(1).size() <= kMostClasses && pixels.is_static() &&
+         pixels.size() >= kFewestPixels;
+}
+
 Values LowerSoftmax(const Node& node, Emitter& onnx) {
+  if (IsSoftmaxOfPixels(node)) {
+    const Value x = node.input(0);
+    // A NaN that this skips still reaches the sum.
+    const Value largest = Plain("ReduceMax", ReduceMax(x, {1}, true).node(), x, onnx);
+    const Value powers = Exp(x - largest);
+    return {powers / ReduceSum(powers, {1}, true)};
+  }
   return onnx.As(node.Is(op::kSoftmax) ? "Softmax" : "LogSoftmax", node.inputs(),
                  {{"axis", node.attrs().Int("axis")}});
 }
