@@ -291,6 +291,24 @@ bool ScanList(Node& node, Rewriter& rewriter) {
   return Rewriter::Decline("no list is filled in order");
 }
 
+// What an element of the list reads as if the loop makes no trip to write `element`; or null.
+Value UnsetElement(const Loop& loop, int variable, Value element) {
+  if (!element.has_rank()) return {};
+  const Value zero = ScalarLike(element, 0);
+  if (element.shape().is_static() || loop.MakesATrip()) {
+    return Expand(zero, Max(ShapeHint(zero.module(), element.shape()), 0));
+  }
+  const Value filled = loop.node().output(variable);
+  const Node& reader = *filled.uses()[0].user;
+  const Value hint = reader.inputs().back();
+  if (!filled.HasOneUse() || (!reader.Is(op::kListStack) && !reader.Is(op::kListGet)) ||
+      hint.constant() == nullptr) {
+    return {};
+  }
+  const Value shape = Max(FillHint(hint, loop.initial(variable).node().input(1)), 0);
+  return shape.shape() == Shape::Of({element.rank()}) ? Expand(zero, shape) : Value();
+}
+
 // For a loop that keeps only the last of its values, as a recurrent layer may.
 bool CarryOverwrittenElement(Node& node, Rewriter& rewriter) {
   const Loop loop(node);
@@ -316,9 +334,8 @@ bool CarryOverwrittenElement(Node& node, Rewriter& rewriter) {
       return rewriter.Replace(node.output(i),
                               ListSet(list, index, node.output(twin), /*grows=*/false));
     }
-    if (!has_twin && !element.shape().is_static()) continue;
-    const Value zeros = has_twin ? FullLike(loop.initial(twin), 0)
-                                 : Expand(ScalarLike(element, 0), element.shape().sizes());
+    const Value zeros = has_twin ? FullLike(loop.initial(twin), 0) : UnsetElement(loop, i, element);
+    if (!zeros) continue;
     Values results = loop.WithVariable(zeros, element);
     results[i] = ListSet(list, index, results.back(), /*grows=*/false);
     results.pop_back();

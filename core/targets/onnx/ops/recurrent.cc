@@ -78,6 +78,10 @@ Values EmptyResults(const Node& node, const RecurrentLayer& layer) {
 // On an empty x the runtime's kernels abort the process, or forget the initial state.
 Values LowerRecurrent(const Node& node, Emitter& onnx) {
   const RecurrentLayer layer = RecurrentLayerOf(node);
+  // The Softplus of the runtime's LSTM and GRU overflows from 89 on.
+  for (const Activation& f : layer.activations) {
+    if (f.name == "Softplus" && !node.Is(op::kRnn)) return node.op().decompose(node);
+  }
   const Shape x = Unify(layer.x.shape(), Dims{Dim(), Dim(), layer.weights.dim(2)});
   const auto without_kernel = [&] {
     return x[2].is_static() && x[2] != 0 ? EmptyResults(node, layer) : node.op().decompose(node);
