@@ -6,6 +6,7 @@
 namespace thaw {
 namespace {
 
+// A node may have an attribute "seed", from 0 to 2^24 - 1, for the target's generator.
 Types InferRandom(const Node& node) {
   const DType dtype = node.attrs().ElementType("dtype");
   Expect(node, dtype == DType::kFloat32 || dtype == DType::kFloat64, "needs float32 or float64");

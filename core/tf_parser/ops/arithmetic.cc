@@ -22,6 +22,13 @@ Values Rounding(OpContext& op) {
   return {IsInteger(x.dtype()) ? x : Make(Op, {x})};
 }
 
+Values RoundFloats(OpContext& op) {
+  op.Require(!IsInteger(op.Input(0).dtype()),
+             "rounds integers, for which TensorFlow's kernel gives zeros and XLA has none",
+             "use tf.round, which leaves integers as they are");
+  return {Round(op.Input(0))};
+}
+
 Values Reciprocal(OpContext& op) { return {1 / op.Input(0)}; }
 Values Rsqrt(OpContext& op) { return {1 / Sqrt(op.Input(0))}; }
 Values Square(OpContext& op) { return {op.Input(0) * op.Input(0)}; }
@@ -91,8 +98,8 @@ constexpr Translator kTranslators[] = {
     {"Ceil", Rounding<op::kCeil>},
     {"Rint", Rounding<op::kRound>},
     {.ops = "Round",
-     .translate = Rounding<op::kRound>,
-     .limits = "Integers stay as they are, as in `tf.round`, though the raw kernel gives zeros."},
+     .translate = RoundFloats,
+     .limits = "Not for integers, of which TensorFlow's kernel makes zeros."},
     {"Sqrt", Unary<op::kSqrt>},
     {"Exp", Unary<op::kExp>},
     {"Log", Unary<op::kLog>},

@@ -164,6 +164,13 @@ Value SurvivingScores(const OpContext& op, Value boxes, Value most_per_class) {
                  {batch, classes * count});
 }
 
+// [batch, places]: -1 for each of the places that an image's survivors leave empty, then -inf.
+// TensorFlow ranks these among the boxes, so that they displace any with a lower score.
+Value EmptyPlaces(Value places, Value survivor_counts) {
+  const Value is_empty = Less(Range(0, places), places - survivor_counts);
+  return Select(is_empty, Scalar(places.module(), DType::kFloat32, -1), -kInfinity);
+}
+
 Values CombinedNonMaxSuppression(OpContext& op) {
   const Value boxes = op.Input(0, 4);
   const Value count = DimOf(boxes, 1);
@@ -173,18 +180,28 @@ Values CombinedNonMaxSuppression(OpContext& op) {
   if (op.Bool("pad_per_class", false)) size = Min(size, most_per_class * DimOf(op.Input(1, 3), 2));
 
   const Value survivors = SurvivingScores(op, boxes, most_per_class);
-  const Value shortfall = Max(size - DimOf(survivors, 1), 0);
-  const Values best = TopK(Pad(survivors, {0}, {shortfall}, {1}, -kInfinity), {size}, 1);
-  const Value found = Greater(best[0], -kInfinity);
+  const Value survivor_counts =
+      ReduceSum(Cast(Greater(survivors, -kInfinity), DType::kInt64), {1}, true);
+  Value ranked = survivors;
+  if (UniformValue(op.Input(5, 0)).value_or(-kInfinity) < -1) {
+    const Value places = Min(most_per_class, count) * DimOf(op.Input(1, 3), 2);
+    ranked = Concat({survivors, EmptyPlaces(places, survivor_counts)}, 1);
+  }
+  const Value shortfall = Max(size - DimOf(ranked, 1), 0);
+  const Values best = TopK(Pad(ranked, {0}, {shortfall}, {1}, -kInfinity), {size}, 1);
+  const Value is_valid = Less(Range(0, size), survivor_counts);
+  const Value is_box = And(is_valid, Less(best[1], DimOf(survivors, 1)));
   const Value classes = best[1] / Max(count, 1);
   const Value box = (best[1] - classes * count) * variants + Mod(classes, variants);
   // An added box of zeros fills the places that are left.
   const Value all_boxes =
       Pad(Reshape(boxes, {DimOf(boxes, 0), count * variants, 4}), {0}, {1}, {1});
-  Value chosen = GatherNd(all_boxes, Unsqueeze(Select(found, box, count * variants), {2}), 1);
+  Value chosen = GatherNd(all_boxes, Unsqueeze(Select(is_box, box, count * variants), {2}), 1);
   if (op.Bool("clip_boxes", true)) chosen = Clip(chosen, 0, 1);
-  return {chosen, Select(found, best[0], 0), Select(found, Cast(classes, DType::kFloat32), 0),
-          ReduceSum(ToInt32(found), {1})};
+  const Value labels =
+      Cast(Select(is_box, classes, -Cast(is_valid, DType::kInt64)), DType::kFloat32);
+  return {chosen, Select(is_valid, best[0], 0), labels,
+          ToInt32(Min(Squeeze(survivor_counts, {1}), size))};
 }
 
 constexpr Translator kTranslators[] = {
@@ -200,9 +217,7 @@ constexpr Translator kTranslators[] = {
     {.ops = "CombinedNonMaxSuppression",
      .translate = CombinedNonMaxSuppression,
      .outputs = "nmsed_boxes nmsed_scores nmsed_classes valid_detections",
-     .limits =
-         "Equal scores go by class and then by box; TensorFlow leaves their order open. A box that "
-         "scores below -1 is given, where TensorFlow may give an empty one of class -1."},
+     .limits = "Equal scores go by class and then by box; TensorFlow leaves their order open."},
 };
 
 }  // namespace

@@ -39,6 +39,12 @@ DType SignedOfSize(int bytes) {
   return bytes == 4 ? DType::kInt32 : DType::kInt64;
 }
 
+// An int64 0, whose computation makes a run fail if x holds a NaN.
+Value ZeroUnlessNan(Value x) {
+  const Value count = Cast(ReduceAll(op::kReduceMax, IsNan(x)), DType::kInt64);
+  return Gather(Constant(x.module(), Tensor::Vector({0, 0})), count * 2);
+}
+
 // The bits of each real element, as an int64. Those above the type's own are arbitrary.
 Value BitsOf(Value x) {
   if (!IsFloat(x.dtype())) return Cast(x, DType::kInt64);
@@ -51,7 +57,8 @@ Value BitsOf(Value x) {
   // A normal number's leading 1 carries into the exponent.
   const Value finite = Cast(exponent + (format.bias - 1), DType::kInt64) * one +
                        Cast(magnitude / Pow(2, exponent) * one, DType::kInt64);
-  const Value bits = Select(IsNan(wide), infinity + one / 2, Select(IsInf(wide), infinity, finite));
+  // No ONNX op tells one NaN from another, so any bits for it might be wrong.
+  const Value bits = Select(IsInf(wide), infinity + ZeroUnlessNan(wide), finite);
   const int64_t sign = INT64_MIN >> (64 - 8 * SizeOf(x.dtype()));
   return Select(SignBit(wide), bits + sign, bits);
 }
@@ -118,8 +125,8 @@ constexpr Translator kTranslators[] = {
     {"Cast", CastValues},
     {.ops = "Bitcast",
      .translate = Bitcast,
-     .limits = "Every NaN has the bits of the usual quiet one. Complex numbers only to and from "
-               "the type of their parts."},
+     .limits = "ONNX cannot read the bits of a NaN, so a run that has to fails. Complex numbers "
+               "only to and from the type of their parts."},
 };
 
 }  // namespace

@@ -3,7 +3,10 @@
 #include <optional>
 
 #include "core/base/text.h"
+#include "core/ir/ops/image.h"
+#include "core/tf_parser/coordinates.h"
 #include "core/tf_parser/image_layout.h"
+#include "core/tf_parser/padding.h"
 
 namespace thaw::tf {
 namespace {
@@ -110,6 +113,19 @@ Value ApplyFusedOps(const OpContext& op, Value y) {
     }
   }
   return y;
+}
+
+// What optimize_for_inference makes of an optional ResizeBilinear, a MirrorPad and a Conv2D.
+Values PaddedConv(OpContext& op) {
+  Value x = op.Input(0, 4);
+  if (op.op() == "FusedResizeAndPadConv2D") {
+    const bool aligns = op.Bool("resize_align_corners", false);
+    x = Cast(Resize(Cast(x, DType::kFloat32), Reshape(Int64(op.Input(1, 1)), {2}), {1, 2}, "linear",
+                    aligns ? PixelGrid::kAlignCorners : PixelGrid::kAsymmetric),
+             x.dtype());
+  }
+  x = MirrorPadded(op, x, op.Input(op.input_count() - 2, 2));
+  return {Convolve(ImageLayout(op, 2), x, op.Input(op.input_count() - 1, 4), 1)};
 }
 
 Values FusedConv(OpContext& op) {
@@ -219,6 +235,10 @@ constexpr Translator kTranslators[] = {
     {.ops = "Conv3D", .translate = PlainConv<3>, .limits = kGroupLimit},
     {.ops = "Conv", .translate = GeneralConv, .limits = kGroupLimit},
     {.ops = "DepthwiseConv2dNative", .translate = DepthwiseConv, .limits = kDepthwiseLimit},
+    {.ops = "FusedPadConv2D FusedResizeAndPadConv2D",
+     .translate = PaddedConv,
+     .limits = "Every image gets the answer of the ops that were fused; TensorFlow's kernel gives "
+               "it for the first alone."},
     {.ops = "_FusedConv2D", .translate = FusedConv, .limits = kFusedLimit},
     {.ops = "_FusedDepthwiseConv2dNative", .translate = FusedDepthwiseConv, .limits = kFusedLimit},
     {.ops = "Conv2DBackpropInput Conv2DBackpropInputV2",

@@ -1,5 +1,6 @@
 // Ops that read or write elements at given indices.
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/importer.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -114,13 +115,36 @@ Values ScatterIntoZeros(OpContext& op) {
       Scatter(op, Expand(ZeroLike(updates), op.Input(2, 1)), IndexInput(op, 0), updates, "add")};
 }
 
-Values TensorScatter(OpContext& op) {
+// Input 0 with `updates` combined into it as the end of the op's name says.
+Value ScatterAsNamed(OpContext& op, Value indices, Value updates) {
   std::string_view reduction = "add";
   if (op.op().ends_with("Update")) reduction = "none";
+  if (op.op().ends_with("Mul")) reduction = "mul";
   if (op.op().ends_with("Max")) reduction = "max";
   if (op.op().ends_with("Min")) reduction = "min";
-  const Value updates = op.op().ends_with("Sub") ? -op.Input(2) : op.Input(2);
-  return {Scatter(op, op.Input(0), IndexInput(op, 1), updates, reduction)};
+  return Scatter(op, op.Input(0), indices, op.op().ends_with("Sub") ? -updates : updates,
+                 reduction);
+}
+
+Values TensorScatter(OpContext& op) { return {ScatterAsNamed(op, IndexInput(op, 1), op.Input(2))}; }
+
+// The indices name slices along axis 0, and a scalar stands for all the updates.
+Values ScatterRows(OpContext& op) {
+  const Value rows = IndexInput(op, 1);
+  const Value updates = Expand(op.Input(2), {ShapeOf(rows), ShapeOf(op.Input(0), 1)});
+  return {ScatterAsNamed(op, Unsqueeze(rows, {-1}), updates)};
+}
+
+// Rows count around the axis, however far outside it they lie.
+Values Inplace(OpContext& op) {
+  const Value rows = FloorMod(Int64(op.Input(1, 1)), Max(DimOf(op.Input(0), 0), 1));
+  return {ScatterAsNamed(op, Unsqueeze(rows, {1}), op.Input(2))};
+}
+
+template <Values (*kScatter)(OpContext&)>
+Values IntoVariable(OpContext& op) {
+  op.importer().resources().Write(op.RawInput(0), kScatter(op));
+  return {op.RawInput(0)};
 }
 
 // `data` with the axes that it shares with `ids` made into one.
@@ -189,8 +213,17 @@ constexpr Translator kTable[] = {
     {.ops = "GatherNd ResourceGatherNd", .translate = GatherNdOp},
     {.ops = "ScatterNd", .translate = ScatterIntoZeros},
     {.ops = "TensorScatterUpdate TensorScatterAdd TensorScatterSub TensorScatterMax "
-            "TensorScatterMin",
+            "TensorScatterMin ScatterNdNonAliasingAdd",
      .translate = TensorScatter},
+    {.ops = "InplaceUpdate InplaceAdd InplaceSub", .translate = Inplace},
+    {.ops = "ScatterNdUpdate ScatterNdAdd ScatterNdSub ScatterNdMax ScatterNdMin "
+            "ResourceScatterNdUpdate ResourceScatterNdAdd ResourceScatterNdSub "
+            "ResourceScatterNdMax ResourceScatterNdMin",
+     .translate = IntoVariable<TensorScatter>},
+    {.ops = "ScatterUpdate ScatterAdd ScatterSub ScatterMul ScatterMax ScatterMin "
+            "ResourceScatterUpdate ResourceScatterAdd ResourceScatterSub ResourceScatterMul "
+            "ResourceScatterMax ResourceScatterMin",
+     .translate = IntoVariable<ScatterRows>},
     {.ops = "DynamicPartition", .translate = DynamicPartition},
     {.ops = "DynamicStitch ParallelDynamicStitch", .translate = DynamicStitch},
     {.ops = "Where", .translate = Where},

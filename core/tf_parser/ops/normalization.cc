@@ -33,11 +33,14 @@ Values FusedBatchNorm(OpContext& op) {
     axes.push_back(layout.spatial_axis(i));
     count = count * DimOf(x, axes.back());
   }
-  const Value mean = ReduceMean(x, axes);
-  const Value centred = x - layout.PerChannel(mean);
-  const Value variance = ReduceMean(centred * centred, axes);
+  // In the spelling that the passes recognise as a normalisation layer.
+  const Value centre = ReduceMean(x, axes, /*keep_dims=*/true);
+  const Value centred = x - centre;
+  const Value spread = ReduceMean(centred * centred, axes, /*keep_dims=*/true);
   const Value y =
-      centred * layout.PerChannel(gain / Sqrt(variance + epsilon)) + layout.PerChannel(offset);
+      centred / Sqrt(spread + epsilon) * layout.PerChannel(gain) + layout.PerChannel(offset);
+  const Value mean = Squeeze(centre, axes);
+  const Value variance = Squeeze(spread, axes);
   const Value samples = Cast(count, x.dtype());
   Value running_mean = mean;
   Value running_variance = variance * (samples / Max(samples - 1, 1));

@@ -1,5 +1,6 @@
 // Ops that pad, repeat or reorder the elements along axes.
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/padding.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -11,61 +12,15 @@ Values TileOp(OpContext& op) {
   return {StaticLength(repeats) == 0 ? x : Tile(x, repeats)};
 }
 
-// Inputs 0 and 1 of a padding op, without the axes that are known to stay as they are.
-struct Padding {
-  Value x;
-  Ints axes;
-  Values before;
-  Values after;
-};
-
-Padding ReadPadding(OpContext& op) {
-  const Value table = op.Input(1, 2);
-  Padding padding = {.x = InputWithAxesOf(op, 0, table)};
-  const Value sizes = Int64(Reshape(table, {2 * padding.x.rank()}));
-  for (int64_t axis = 0; axis < padding.x.rank(); ++axis) {
-    const Value before = At(sizes, 2 * axis);
-    const Value after = At(sizes, (2 * axis) + 1);
-    if (UniformValue(before) == 0 && UniformValue(after) == 0) continue;
-    padding.axes.push_back(axis);
-    padding.before.push_back(before);
-    padding.after.push_back(after);
-  }
-  return padding;
-}
-
-Value Apply(const Padding& padding, Value fill, std::string_view mode) {
-  if (padding.axes.empty()) return padding.x;
-  return Pad(padding.x, padding.before, padding.after, padding.axes, fill, mode);
-}
-
 Values PadOp(OpContext& op) {
-  const Padding padding = ReadPadding(op);
-  return {Apply(padding, op.op() == "PadV2" ? op.Input(2, 0) : ZeroLike(padding.x), "constant")};
-}
-
-bool AtMostOne(const Values& sizes) {
-  bool small = true;
-  for (Value size : sizes) small = small && UniformValue(size).value_or(2) <= 1;
-  return small;
+  const Value table = op.Input(1, 2);
+  const Value x = InputWithAxesOf(op, 0, table);
+  return {Padded(x, table, op.op() == "PadV2" ? op.Input(2, 0) : ZeroLike(x))};
 }
 
 Values MirrorPad(OpContext& op) {
-  const Padding padding = ReadPadding(op);
-  Value x = padding.x;
-  const std::string_view mode = op.String("mode");
-  if (mode == "REFLECT") return {Apply(padding, ZeroLike(x), "reflect")};
-  op.Require(mode == "SYMMETRIC", "has a mode other than REFLECT and SYMMETRIC");
-  if (AtMostOne(padding.before) && AtMostOne(padding.after)) {
-    return {Apply(padding, ZeroLike(x), "edge")};
-  }
-  for (size_t i = 0; i < padding.axes.size(); ++i) {
-    const int64_t axis = padding.axes[i];
-    const Value front = Reverse(SliceAxis(x, axis, 0, padding.before[i]), {axis});
-    const Value back = SliceAxis(x, axis, -1, -1 - padding.after[i], -1);
-    x = Concat({front, x, back}, axis);
-  }
-  return {x};
+  const Value table = op.Input(1, 2);
+  return {MirrorPadded(op, InputWithAxesOf(op, 0, table), table)};
 }
 
 // Puts `gap` fills between neighbours along an axis.

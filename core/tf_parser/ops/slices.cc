@@ -5,6 +5,7 @@
 
 #include "core/ir/infer.h"
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/importer.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -255,6 +256,11 @@ Values StridedSliceUpdate(OpContext& op) {
   return {Reshape(ScatterNd(Flatten(x), Unsqueeze(Flatten(places), {1}), updates), ShapeOf(x))};
 }
 
+Values StridedSliceAssign(OpContext& op) {
+  op.importer().resources().Write(op.RawInput(0), StridedSliceUpdate(op));
+  return {op.RawInput(0)};
+}
+
 constexpr std::string_view kAxisNeedsRank = "an axis that is computed needs a known rank";
 constexpr std::string_view kStaticSubscripts = "the number of subscripts must be known";
 
@@ -271,6 +277,9 @@ constexpr Translator kTable[] = {
     {.ops = "StridedSlice", .translate = StridedSlice, .limits = kStaticSubscripts},
     {.ops = "TensorStridedSliceUpdate",
      .translate = StridedSliceUpdate,
+     .limits = kStaticSubscripts},
+    {.ops = "StridedSliceAssign ResourceStridedSliceAssign",
+     .translate = StridedSliceAssign,
      .limits = kStaticSubscripts},
 };
 

@@ -28,9 +28,13 @@ Values SparseReshape(OpContext& op) {
 }
 
 // Sorts whole coordinates, since a sparse shape may have more elements than an integer can count.
+Value InOrder(Value indices) {
+  return Unique(Concat({indices, Unsqueeze(Positions(indices), {1})}, 1), true).firsts;
+}
+
 Values SparseReorder(OpContext& op) {
   const Value indices = op.Input(0, 2);
-  const Value order = Unique(Concat({indices, Unsqueeze(Positions(indices), {1})}, 1), true).firsts;
+  const Value order = InOrder(indices);
   return {WithShape(Gather(indices, order), indices.shape()), Gather(op.Input(1, 1), order)};
 }
 
@@ -61,6 +65,48 @@ Values SparseTensorDenseAdd(OpContext& op) {
   return {Reshape(ScatterNd(Flatten(dense), places, op.Input(1, 1), "add"), ShapeOf(dense))};
 }
 
+// Each value with the element at its place in a dense tensor that broadcasts to the sparse shape.
+template <const OpDef& kCombine>
+Values WithDense(OpContext& op) {
+  const Value dense = op.Input(3);
+  const Value indices = op.Input(0, 2);
+  const Value shared = SliceAxis(indices, 1, DimOf(indices, 1) - RankOf(dense), kToEnd);
+  const Value places = Ravel(Min(shared, ShapeOf(dense) - 1), ShapeOf(dense));
+  return {Binary(kCombine, op.Input(1, 1), Gather(Flatten(dense), places))};
+}
+
+Values SparseConcat(OpContext& op) {
+  const int count = op.input_count() / 3;
+  op.Require(count > 0, "has nothing to join");
+  const Value first_shape = op.Input(2 * count, 1);
+  const Value is_joined =
+      Int64(Equal(Positions(first_shape), FloorMod(op.Int("concat_dim"), DimOf(first_shape, 0))));
+  Values parts;
+  Value offset = FullLike(first_shape, 0);
+  for (int i = 0; i < count; ++i) {
+    parts.push_back(op.Input(i, 2) + offset);
+    offset = offset + op.Input(2 * count + i, 1) * is_joined;
+  }
+  const Value indices = Concat(parts, 0);
+  const Value order = InOrder(indices);
+  return {WithShape(Gather(indices, order), indices.shape()),
+          Gather(Concat(op.Inputs(count, count), 0), order),
+          offset + first_shape * (1 - is_joined)};
+}
+
+Values SparseReduceSum(OpContext& op) {
+  const Value shape = op.Input(2, 1);
+  const Value values = op.Input(1, 1);
+  const Value axes = FloorMod(Int64(Flatten(op.Input(3))), DimOf(shape, 0));
+  const Value is_kept = Equal(Occurrences(axes, DimOf(shape, 0)), 0);
+  const Value sizes = Select(is_kept, shape, 1);
+  const Value places = Ravel(op.Input(0, 2) * Int64(is_kept), sizes);
+  const Value blank = Expand(ZeroLike(values), {Volume(sizes)});
+  const Value sums = ScatterNd(blank, Unsqueeze(places, {1}), values, "add");
+  return {
+      Reshape(sums, op.Bool("keep_dims", false) ? sizes : Gather(shape, TruePositions(is_kept)))};
+}
+
 Values SparseTensorDenseMatMul(OpContext& op) {
   const Value indices = op.Input(0, 2);
   const bool adjoint_a = op.Bool("adjoint_a", false);
@@ -83,6 +129,13 @@ constexpr Translator kTable[] = {
     {.ops = "SparseFillEmptyRows",
      .translate = SparseFillEmptyRows,
      .outputs = "output_indices output_values empty_row_indicator reverse_index_map"},
+    {.ops = "SparseConcat",
+     .translate = SparseConcat,
+     .outputs = "output_indices output_values output_shape"},
+    {.ops = "SparseReduceSum", .translate = SparseReduceSum},
+    {.ops = "SparseDenseCwiseAdd", .translate = WithDense<op::kAdd>},
+    {.ops = "SparseDenseCwiseMul", .translate = WithDense<op::kMul>},
+    {.ops = "SparseDenseCwiseDiv", .translate = WithDense<op::kDiv>},
     {.ops = "SparseTensorDenseAdd", .translate = SparseTensorDenseAdd},
     {.ops = "SparseTensorDenseMatMul", .translate = SparseTensorDenseMatMul},
 };

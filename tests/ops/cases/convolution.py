@@ -181,3 +181,21 @@ def fused(d):
     protos = {name: attribute(value) for name, value in attrs.items()}
     graph = tf.compat.v1.get_default_graph()
     return graph.create_op(d.name, [x, kernel, *args], name="fused", attrs=protos).outputs
+
+
+@case("FusedPadConv2D FusedResizeAndPadConv2D", accumulates=True)
+def padded(d):
+    """One image, since TensorFlow's kernel reuses rows of the first for those after it."""
+    sizes, channels = d.ints(2, 3, 6), d.int(1, 3)
+    resizing = {}
+    if "Resize" in d.name:
+        resizing = {"size": d.arg(d.ints(2, 3, 8)), "resize_align_corners": d.bool()}
+    return d.op(
+        input=d.tensor(tf.float32, [1, *sizes, channels], -2, 2),
+        paddings=d.arg([[0, 0], d.ints(2, 0, 2), d.ints(2, 0, 2), [0, 0]]),
+        filter=d.tensor(tf.float32, [*d.ints(2, 1, 3), channels, d.int(1, 3)], -1, 1, static=True),
+        mode=d.choice("REFLECT", "SYMMETRIC"),
+        strides=[1, *d.ints(2, 1, 2), 1],
+        padding=d.choice("SAME", "VALID"),
+        **resizing,
+    )

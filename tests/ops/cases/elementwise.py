@@ -19,9 +19,12 @@ def exact_unary(d):
 
 @case("Round", tolerance=0)
 def rounding(d):
-    x = d.tensor(d.dtype(*FLOATS, *INDEX_TYPES), d.shape())
-    d.reference(tf.round(x))
-    return d.op(x=x)
+    return d.op(x=d.tensor(d.dtype(*FLOATS), d.shape()))
+
+
+@case("Round", refused="use tf.round")
+def rounding_integers(d):
+    return d.op(x=d.tensor(d.dtype(*INDEX_TYPES), d.shape()))
 
 
 @case(

@@ -5,7 +5,7 @@ import tensorflow as tf
 from tensorflow.compiler.tf2xla.ops import gen_xla_ops
 from tensorflow.compiler.xla import xla_data_pb2
 
-from tests.ops.case import ALL_TYPES, INDEX_TYPES, REALS, case
+from tests.ops.case import ALL_TYPES, INDEX_TYPES, REALS, case, raw
 
 
 def coordinates(d, shape, spill=0):
@@ -135,6 +135,23 @@ def scatter(d):
     finite = dtype.is_floating and d.name != "TensorScatterUpdate"
     x, updates = (d.tensor(dtype, sizes, finite=finite) for sizes in (shape, slices))
     return d.op(tensor=x, updates=updates, **arguments)
+
+
+@case("ScatterNdNonAliasingAdd", accumulates=True)
+def non_aliasing_add(d):
+    dtype, shape = d.dtype(*REALS), d.shape(rank=(1, 4))
+    indices, slices = coordinates(d, shape)
+    x, updates = (d.tensor(dtype, sizes, finite=True) for sizes in (shape, slices))
+    return d.op(input=-x, indices=indices, updates=updates)
+
+
+@case("InplaceUpdate InplaceAdd InplaceSub", accumulates=True)
+def inplace(d):
+    dtype, shape = d.dtype(tf.float32, tf.int32), d.shape(rank=(1, 3), empty=False)
+    count = d.int(0, 4)
+    x, updates = (d.tensor(dtype, [n, *shape[1:]], finite=True) for n in (shape[0], count))
+    # The copy keeps TensorFlow from writing into the array that is fed.
+    return d.op(x=raw.DeepCopy(x=x), i=d.tensor(tf.int32, [count], -7, 7), v=updates)
 
 
 @case("DynamicPartition", tolerance=0)

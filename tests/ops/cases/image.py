@@ -172,15 +172,15 @@ def suppression_with_overlaps(d):
 @case("CombinedNonMaxSuppression", tolerance=0, weight=2)
 def combined_suppression(d):
     batch, count, classes = d.int(1, 3), d.int(1, 9), d.int(1, 3)
-    # TensorFlow ranks its empty places, with a score and a class of -1, above any lower score.
-    scores = d.distinct(tf.float32, [batch, count, classes]) / 16
+    # TensorFlow ranks its empty places among the boxes, with a score of -1, which no box has here.
+    scores = d.distinct(tf.float32, [batch, count, classes]) / 16 - d.choice(0, 1.01, 1.01, 5)
     return d.op(
         boxes=d.data(boxes(d, tf.float32, [batch, count, d.choice(1, classes)])),
         scores=d.data(scores),
         max_output_size_per_class=d.arg(d.int(1, 6)),
         max_total_size=d.arg(d.int(1, 12)),
         iou_threshold=d.arg(d.choice(0.0, 0.25, 0.5, 1.0)),
-        score_threshold=d.arg(d.choice(-np.inf, -0.5, 0.0, 100.0)),
+        score_threshold=d.arg(d.choice(-np.inf, -np.inf, -1.5, -0.5, 0.0, 100.0)),
         pad_per_class=d.bool(),
         clip_boxes=d.bool(),
     )

@@ -28,6 +28,21 @@ def top_k(d):
     return d.op(input=x, k=d.arg(k, d.dtype(attr="Tk")), index_type=d.dtype(*INDEX_TYPES, tf.int16))
 
 
+@case("TopKV2")
+def top_k_beside_nan(d):
+    """In a row with a NaN, TensorFlow's order depends on where it lies. Others must not notice."""
+    values = d.values(tf.float32, [6, d.int(1, 20)], finite=True)
+    values[:3][d.rng.random(values[:3].shape) < 0.3] = np.nan
+
+    def check(got, want):
+        np.testing.assert_array_equal(got[0], np.take_along_axis(values, got[1], 1))
+        assert all(len(set(row)) == len(row) for row in got[1])
+        np.testing.assert_array_equal(got[1][3:], want[1][3:])
+
+    d.check(check)
+    return d.op(input=d.data(values), k=d.arg(d.int(1, values.shape[1])))
+
+
 @case("NthElement", tolerance=0)
 def nth_element(d):
     shape = d.shape(rank=(1, 3), high=8)

@@ -2,9 +2,10 @@
 
 import copy
 
+import numpy as np
 import tensorflow as tf
 
-from tests.ops.case import INDEX_TYPES, case
+from tests.ops.case import FLOATS, INDEX_TYPES, case
 from tests.ops.windows import Geometry
 
 
@@ -30,6 +31,24 @@ def maximum(d):
 
     dtype = d.dtype()
     return pool(d, dtype, make, finite=dtype.is_floating)
+
+
+@case("MaxPool")
+def maximum_beside_nan(d):
+    """TensorFlow's kernels skip a NaN or keep it. Windows without one must not notice."""
+    g, attrs = channels_last_window(d, dilated=False)
+    values = d.values(d.dtype(*FLOATS), g.shape(d.int(1, 2), d.choice(1, 3, 16)), finite=True)
+    values[d.rng.random(values.shape) < 0.1] = np.nan
+    x = d.input(values)
+
+    def check(got, want):
+        maxima, has_nan = want[0], want[1] > 0
+        assert got[0].shape == maxima.shape
+        assert (got[0] == maxima)[~has_nan].all()
+
+    d.check(check)
+    marks = tf.cast(tf.math.is_nan(x), tf.float32)
+    return [d.op(input=y, ksize=g.per_axis(g.kernel), **attrs) for y in (x, marks)]
 
 
 @case("MaxPool MaxPoolV2", tolerance=0)

@@ -95,3 +95,36 @@ def product(d):
         adjoint_a=adjoint_a,
         adjoint_b=adjoint_b,
     )
+
+
+@case("SparseDenseCwiseAdd SparseDenseCwiseMul SparseDenseCwiseDiv")
+def with_dense(d):
+    dtype, sizes = d.dtype(tf.float32, tf.float64, *INDEX_TYPES), d.shape(rank=(1, 3))
+    indices, values, shape = sparse(d, dtype, sizes, finite=True)
+    dense = d.tensor(dtype, d.broadcasting_to(sizes), finite=True, nonzero=True)
+    return d.op(sp_indices=indices, sp_values=values, sp_shape=shape, dense=dense)
+
+
+@case("SparseConcat", tolerance=0)
+def concat(d):
+    dtype, sizes = d.dtype(), d.shape(rank=(1, 3))
+    axis, parts = d.axis(len(sizes)), []
+    for _ in range(d.int(2, 3)):
+        sizes[axis] = d.int(0, 3)
+        indices = occupied(d, sizes)
+        parts.append((d.data(indices), d.tensor(dtype, [len(indices)]), d.arg(sizes, tf.int64)))
+    indices, values, shapes = zip(*parts)
+    return d.op(indices=indices, values=values, shapes=shapes, concat_dim=axis)
+
+
+@case("SparseReduceSum", accumulates=True)
+def reduce(d):
+    dtype, sizes = d.dtype(tf.float32, tf.float64, *INDEX_TYPES), d.shape(rank=(1, 3))
+    indices, values, shape = sparse(d, dtype, sizes, finite=True)
+    return d.op(
+        input_indices=indices,
+        input_values=values,
+        input_shape=shape,
+        reduction_axes=d.arg(d.axes(len(sizes), 1)),
+        keep_dims=d.bool(),
+    )

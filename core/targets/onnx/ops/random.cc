@@ -23,8 +23,10 @@ Value UniformFromDropout(const Node& node, Emitter& onnx) {
   const Value half = Scalar(node.module(), DType::kFloat32, 0.5);
   const Value coins = Expand(half, {node.input(0), digits});
   // The runtime's optimiser removes a Dropout whose mask is unused.
+  const Attributes seed =
+      node.attrs().Has("seed") ? Attributes{{"seed", node.attrs().Int("seed")}} : Attributes();
   const Value mask =
-      onnx.EmitAll("Dropout", {coins, half, Scalar(node.module(), DType::kBool, 1)}, {},
+      onnx.EmitAll("Dropout", {coins, half, Scalar(node.module(), DType::kBool, 1)}, seed,
                    {{coins.dtype(), coins.shape()}, {DType::kBool, coins.shape()}})[1];
   return ReduceSum(
       Cast(mask, dtype) * Constant(node.module(), Tensor::FromDoubles(dtype, {digits}, places)),
@@ -41,7 +43,10 @@ Values LowerRandom(const Node& node, Emitter& onnx) {
     return {NormalQuantile(centred, 0.5 - Abs(centred))};
   }
   const std::string_view name = node.Is(op::kRandomUniform) ? "RandomUniform" : "RandomNormal";
-  const Attributes attributes = {{"dtype", node.output().dtype()}};
+  Attributes attributes = {{"dtype", node.output().dtype()}};
+  if (node.attrs().Has("seed")) {
+    attributes = attributes.With({"seed", static_cast<double>(node.attrs().Int("seed"))});
+  }
   const std::optional<Ints> shape = ConstantInts(node.input(0));
   // An empty list of sizes would be no attribute.
   if (shape && !shape->empty()) return onnx.As(name, {}, attributes.With({"shape", *shape}));

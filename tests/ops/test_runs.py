@@ -1,0 +1,25 @@
+"""What shows only in how a converted model runs, and not in one set of answers."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
+
+
+@pytest.mark.parametrize("opset", ["13", "18", "22"])
+def test_a_seeded_op_repeats_in_a_new_session(thaw, opset):
+    with tf.Graph().as_default() as graph:
+        for name, seed in (("a", 1), ("b", 2)):
+            tf.raw_ops.RandomUniform(shape=[8], dtype=tf.float32, seed=seed, name=name)
+    converted = thaw.convert(graph, "--outputs", "a:0,b:0", "--opset", opset)
+    first, second = converted.run({}), converted.run({})
+    np.testing.assert_array_equal(first["a:0"], second["a:0"])
+    assert not np.array_equal(first["a:0"], first["b:0"])
+
+
+def test_a_run_fails_rather_than_guess_the_bits_of_a_nan(thaw):
+    with tf.Graph().as_default() as graph:
+        tf.bitcast(tf.compat.v1.placeholder(tf.float32, [2], "x"), tf.int32, "bits")
+    converted = thaw.check_graph(graph, {"x:0": np.float32([1.5, -np.inf])}, ["bits:0"])
+    with pytest.raises(InvalidArgument, match="bits"):
+        converted.run({"x:0": np.int32([0, -1]).view(np.float32)})
