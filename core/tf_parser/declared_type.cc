@@ -18,6 +18,20 @@ DType TypeAttr(const NodeDef& node, int output, std::initializer_list<std::strin
   return DType::kUnknown;
 }
 
+// What the queue that `dequeue` takes from declares. How many elements it takes is left open.
+Shape DequeuedShape(const FlowGraph& graph, const NodeDef& dequeue, int output) {
+  const std::optional<Edge> input =
+      dequeue.inputs.empty() ? std::nullopt : graph.FindInput(dequeue.inputs[0]);
+  const NodeDef* queue = input ? graph[input->node].def : nullptr;
+  const AttrValue* attr = queue == nullptr ? nullptr : FindAttr(queue->attrs, "shapes");
+  const std::vector<Shape> shapes = attr == nullptr ? std::vector<Shape>() : attr->ShapeList();
+  if (output >= std::ssize(shapes) || !shapes[output].has_rank()) return {};
+  Dims dims = shapes[output].dims();
+  if (dequeue.op.starts_with("QueueDequeueMany") || dequeue.op.starts_with("QueueDequeueUpTo"))
+    dims.insert(dims.begin(), Dim());
+  return dims;
+}
+
 }  // namespace
 
 bool IsPlaceholder(std::string_view op) {
@@ -43,6 +57,7 @@ Type DeclaredType(const FlowGraph& graph, Edge tensor) {
                           {"Tout", "output_types", "component_types", "OUT_TYPE", "out_type",
                            "output_type", "dtype", "T"});
   }
+  if (node->op.starts_with("QueueDequeue")) type.shape = DequeuedShape(graph, *node, tensor.output);
   for (const std::string_view name : {"_output_shapes", "output_shapes"}) {
     const AttrValue* attr = FindAttr(node->attrs, name);
     if (attr == nullptr || !attr->is_list() || attr->kind() != AttrValue::Kind::kShape) continue;

@@ -42,6 +42,12 @@ std::optional<int64_t> FirstOutputOf(const FlowNode& node, std::string_view name
 
 }  // namespace
 
+bool HasAny(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::any_of(words.begin(), words.end(), [&](std::string_view word) {
+    return text.find(word) != std::string_view::npos;
+  });
+}
+
 TensorName ParseTensorName(std::string_view name) {
   const size_t colon = name.rfind(':');
   if (colon == std::string_view::npos) return {name};

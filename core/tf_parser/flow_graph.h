@@ -33,6 +33,9 @@ struct TensorName {
 };
 TensorName ParseTensorName(std::string_view name);
 
+// Whether one of the words is part of `text`.
+bool HasAny(std::string_view text, std::initializer_list<std::string_view> words);
+
 // The part that a node plays in TensorFlow 1's control flow.
 enum class Role : uint8_t { kPlain, kSwitch, kMerge, kEnter, kExit, kNextIteration, kLoopCond };
 

@@ -32,6 +32,18 @@ Type Plain(const Type& type) {
           .list = type.list};
 }
 
+// That of the saved value, but open where the variable's node lets its size change.
+Type StateType(const NodeDef& variable, const Type& saved) {
+  Type type = Plain(saved);
+  const AttrValue* attr = FindAttr(variable.attrs, "shape");
+  const Shape declared = attr == nullptr ? Shape() : attr->ShapeValue();
+  const bool has_same_rank = declared.has_rank() && declared.rank() == type.shape.rank();
+  for (int axis = 0; axis < type.shape.rank(); ++axis) {
+    if (!has_same_rank || !declared[axis].is_static()) type.shape[axis] = Dim();
+  }
+  return type;
+}
+
 void CheckEnd(std::string_view name, const Type& type) {
   if (type.list || type.dtype == DType::kHandle) {
     Refuse(Code::kInvalidOption, Cat("'", name, "' is a list, variable or table, not a tensor"),
@@ -114,6 +126,7 @@ class Attempt {
     for (const auto& [name, handle] : exposed_)
       AddOutput(name + ":out", importer_.resources().Read(handle)[0]);
     module_->main().SetResults(results_);
+    module_->diagnostics = interface_.warnings;
     return Imported{std::move(module_), std::move(droppable_)};
   }
 
@@ -141,7 +154,7 @@ class Attempt {
         saved[0].constant() != nullptr) {
       exposed_.emplace_back(resource.name, resource.handle);
       module_->input_defaults.emplace_back(resource.name + ":in", *saved[0].constant());
-      return {AddParameter(resource.name + ":in", Plain(saved[0].type()))};
+      return {AddParameter(resource.name + ":in", StateType(*resource.node, saved[0].type()))};
     }
     const auto is_computed = [](Value value) {
       return value.constant() == nullptr && value.dtype() != DType::kUnknown;
@@ -198,6 +211,8 @@ class Attempt {
       feeds.push_back({input.node, input.output});
       if (input.type.dtype != DType::kUnknown) feeds.back().values = {MakeInput(input)};
     }
+    // Only state comes later, and its sizes are no batch.
+    has_batch_ = true;
     return feeds;
   }
 

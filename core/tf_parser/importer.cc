@@ -9,22 +9,22 @@
 #include "core/tf_parser/custom_op.h"
 #include "core/tf_parser/declared_type.h"
 #include "core/tf_parser/implied_ranks.h"
+#include "core/tf_parser/output_search.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
 
+bool Updates(std::string_view op) {
+  return !op.starts_with("TensorArray") &&
+         HasAny(op, {"Assign", "Scatter", "Apply", "CountUpTo", "TableInsert", "TableRemove"});
+}
+
 // Whether an op that could not be translated may write the resource that it takes.
 bool MayWrite(std::string_view op, Resources::Kind kind) {
-  const auto has_any = [&](std::initializer_list<std::string_view> words) {
-    return std::any_of(words.begin(), words.end(),
-                       [&](std::string_view word) { return op.find(word) != op.npos; });
-  };
-  if (kind == Resources::Kind::kVariable || kind == Resources::Kind::kTable) {
-    return !has_any({"ReadVariable", "ResourceGather", "TableFind", "TableSize", "TableExport",
-                     "VariableShape"});
-  }
-  return has_any({"Assign", "Scatter", "Apply", "CountUpTo"});
+  if (kind != Resources::Kind::kVariable && kind != Resources::Kind::kTable) return Updates(op);
+  return !HasAny(op, {"ReadVariable", "ResourceGather", "TableFind", "TableSize", "TableExport",
+                      "VariableShape"});
 }
 
 // The nodes of `graph` that, if they are calls, may hold the node `name`.
@@ -121,7 +121,9 @@ Values Importer::RunGraph(Instance& instance, Edges roots, std::unique_ptr<Sched
   for (const auto& [feed, edge] : probes) {
     instance.current_node = edge.node;
     feed->probed = resources_.Dereferenced(ValueOf(edge)).type();
-    if (feed->probed.dtype == DType::kUnknown) feed->probed = DeclaredType(edge.output);
+    const bool exists = edge.output < std::ssize(instance.outputs[edge.node]) ||
+                        graph.TypeExpectedOf(edge) != DType::kUnknown;
+    if (feed->probed.dtype == DType::kUnknown && exists) feed->probed = DeclaredType(edge.output);
   }
   for (const auto& [fetch, edge] : fetched) {
     const auto count =
@@ -199,6 +201,15 @@ std::string Importer::QualifiedName() const {
   return Cat(instance_->prefix, instance_->graph[instance_->current_node].def->name);
 }
 
+std::vector<std::string> Importer::TensorsAfterBody() const {
+  if (instance_->may_cut) return {};
+  const auto [instance, step] = last_cuttable_;
+  std::vector<std::string> names;
+  for (const Edge edge : TensorsAfter(instance->graph, step->nodes()))
+    names.push_back(Cat(instance->prefix, instance->graph[edge.node].def->name, ":", edge.output));
+  return names;
+}
+
 Type Importer::DeclaredType(int output) const {
   return tf::DeclaredType(instance_->graph, {instance_->current_node, output});
 }
@@ -246,6 +257,7 @@ void Importer::RunStep(const Step& step) {
   }
   const FlowNode& node = instance_->graph[step.node];
   instance_->current_node = step.node;
+  if (instance_->may_cut) last_cuttable_ = {instance_, &step};
   const BuildScope scope(module_.current_graph(),
                          module_.NewOrigin({QualifiedName(), std::string(node.def->op)}));
   if (step.branch != nullptr || step.loop != nullptr) {
@@ -354,6 +366,11 @@ Values Importer::Untranslated(const FlowNode& node, const Values& inputs,
   for (const Value input : inputs) {
     const Resources::Resource* resource = resources_.Find(input);
     if (resource == nullptr) {
+      // Dropping this node, whose results no one uses, would lose its write.
+      if (input.dtype() == DType::kHandle && Updates(node.def->op)) {
+        Refuse(Code::kUnsupportedForm,
+               Cat("which variable or table '", node.def->name, "' writes is decided at run time"));
+      }
       operands.push_back(input);
     } else if (MayWrite(node.def->op, resource->kind)) {
       written.push_back(input);

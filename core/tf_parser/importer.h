@@ -51,6 +51,9 @@ class Importer {
 
   // The name of the node being translated, through the calls that lead to it.
   std::string QualifiedName() const;
+  // If that node lies in a branch or loop, where nothing can be cut, the first tensors after the
+  // outermost one; else none.
+  std::vector<std::string> TensorsAfterBody() const;
   // Of an output of that node, as far as the graph declares it.
   Type DeclaredType(int output) const;
 
@@ -80,6 +83,8 @@ class Importer {
   // The graph or function being translated, and how many calls lead to it.
   Instance* instance_ = nullptr;
   int call_depth_ = 0;
+  // The step being translated or, within a branch or loop, the one that holds them.
+  std::pair<const Instance*, const Step*> last_cuttable_;
   int64_t translated_nodes_ = 0;
   std::vector<Cut>* feeds_ = nullptr;
   std::vector<Cut>* fetches_ = nullptr;

@@ -37,8 +37,7 @@ class InterfaceChooser {
     for (const std::string& name : options_.ignore_default) AddInput(WithDefault(name));
     ChooseOutputs();
     if (signature_ != nullptr) {
-      for (const SignatureTensor& input : signature_->inputs)
-        AddFoundInput(EndAt(input.tensor, input.key));
+      AddSignatureInputs();
     } else if (options_.inputs.empty()) {
       AddPlaceholders();
     }
@@ -76,6 +75,12 @@ class InterfaceChooser {
       }
     }
     End end = EndAt(name);
+    // Other converters spell a key as a tensor: "key:0".
+    if (signature_ != nullptr && end.output == 0 && !graph_.Find(end.node)) {
+      for (const SignatureTensor& tensor : signature_->*side) {
+        if (tensor.key == end.node) return EndAt(tensor.tensor, tensor.key);
+      }
+    }
     const bool may_be_in_call =
         !model_.graph.functions.empty() && end.node.find('/') != std::string::npos;
     if (!graph_.Find(end.node) && !may_be_in_call) RefuseUnknownName(model_, graph_, name);
@@ -130,6 +135,26 @@ class InterfaceChooser {
       input.default_value = StoredDefault(*def);
   }
 
+  // Of two keys for one tensor the later one counts, as when TensorFlow is fed both.
+  void AddSignatureInputs() {
+    std::map<std::string, std::string_view> last_keys;
+    for (const SignatureTensor& input : signature_->inputs)
+      last_keys[EndAt(input.tensor).name] = input.key;
+    for (const SignatureTensor& input : signature_->inputs) {
+      const std::string tensor = EndAt(input.tensor).name;
+      if (input.key == last_keys[tensor]) {
+        AddFoundInput(EndAt(input.tensor, input.key));
+        continue;
+      }
+      chosen_.warnings.push_back(
+          {.severity = Severity::kWarning,
+           .code = Code::kAmbiguousChoice,
+           .message = Cat("the inputs '", input.key, "' and '", last_keys[tensor],
+                          "' are both the tensor '", tensor, "', and become one"),
+           .remedy = "it takes the later name, unless --inputs gives the other"});
+    }
+  }
+
   void AddPlaceholders() {
     for (const NodeDef& node : model_.graph.nodes) {
       // A computed default is a place where the graph may be cut, and seldom its input.
@@ -179,6 +204,9 @@ class InterfaceChooser {
       if (end.name == name || end.name == EndAt(name).name || SameTensor(end, EndAt(name)))
         return end;
       names.push_back(end.name);
+    }
+    for (End& end : ends) {
+      if (end.name + ":0" == name) return end;
     }
     Refuse(Code::kUnknownName,
            Cat("'", name, "' is not an ", side, "; ", SuggestNearest(name, names)));

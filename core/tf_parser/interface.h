@@ -33,6 +33,7 @@ struct InputEnd : End {
 struct Interface {
   std::vector<InputEnd> inputs;
   std::vector<End> outputs;
+  Diagnostics warnings;
 };
 
 // From the options, else the signature, else the graph. Refuses an option that fits nothing, but

@@ -2,21 +2,17 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "core/tf_parser/declared_type.h"
 
 namespace thaw::tf {
 namespace {
 
-bool HasAny(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::any_of(words.begin(), words.end(),
-                     [&](std::string_view word) { return text.find(word) != text.npos; });
-}
-
 // Ops that work on the model rather than with it. What they give is no output, nor is what follows.
 bool IsUpkeep(const NodeDef& node) {
   return HasAny(node.op, {"Save", "Restore", "Checkpoint", "ShardedFile", "Summary", "Apply",
-                          "IsInitialized", "IsVariableInitialized"}) ||
+                          "IsInitialized", "IsVariableInitialized", "IteratorToStringHandle"}) ||
          node.name.starts_with("gradients/") || HasAny(node.name, {"/AssertGuard/"});
 }
 
@@ -26,6 +22,12 @@ bool IsEffect(const NodeDef& node) {
          node.op == "WriteFile" ||
          HasAny(node.op, {"Assign", "Initialize", "TableImport", "TableInsert", "Enqueue", "Close",
                           "MakeIterator"});
+}
+
+// What TensorFlow's own layers, losses and conditionals make and then do not use.
+bool IsByProduct(const NodeDef& node) {
+  return node.name.ends_with("/pred_id") || (node.op == "Shape" && HasAny(node.name, {"/Shape"})) ||
+         (node.op == "ReadVariableOp" && HasAny(node.name, {"/ReadVariableOp"}));
 }
 
 bool IsSource(const NodeDef& node) {
@@ -70,6 +72,7 @@ class OutputSearch {
     Prefer(ends, [&](int node) { return follows_input[node]; });
     Prefer(ends, [&](int node) { return !graph_[node].def->inputs.empty(); });
     Prefer(ends, [&](int node) { return !awaited_[node]; });
+    Prefer(ends, [&](int node) { return !IsByProduct(*graph_[node].def); });
     // What only a summary or a gradient uses is an output only for want of others.
     Prefer(ends, [&](int node) { return users_[node].empty(); });
     Prefer(ends, [&](int node) { return !IsSpareLoopResult(node); });
@@ -127,6 +130,26 @@ class OutputSearch {
 
 std::vector<int> LikelyOutputs(const FlowGraph& graph, const std::vector<int>& inputs) {
   return OutputSearch(graph).Find(inputs);
+}
+
+Edges TensorsAfter(const FlowGraph& graph, std::span<const int> ends) {
+  std::set<Edge> tensors;
+  for (int node = 0; node < graph.size(); ++node) {
+    const FlowNode& user = graph[node];
+    if (user.data_inputs == 0 || user.def->op == "Identity" ||
+        user.def->op.starts_with("TensorArraySize")) {
+      continue;
+    }
+    const bool stacks =
+        user.def->op.starts_with("TensorArray") || user.def->op.starts_with("TensorList");
+    for (const Edge input : std::span(user.inputs).first(user.data_inputs)) {
+      const Edge source = graph.SkipIdentities(input);
+      if (std::find(ends.begin(), ends.end(), source.node) != ends.end())
+        tensors.insert(stacks ? Edge{node, 0} : source);
+    }
+  }
+  if (tensors.empty()) return {{ends[0], 0}};
+  return {tensors.begin(), tensors.end()};
 }
 
 }  // namespace thaw::tf

@@ -12,4 +12,8 @@ namespace thaw::tf {
 // none, the placeholders stand for them.
 std::vector<int> LikelyOutputs(const FlowGraph& graph, const std::vector<int>& inputs);
 
+// The tensors by which the needed nodes take the results of a conditional or loop, which `ends`
+// give. For a list, that is the tensor which stacks it.
+Edges TensorsAfter(const FlowGraph& graph, std::span<const int> ends);
+
 }  // namespace thaw::tf

@@ -61,7 +61,7 @@ class RegionFinder {
   int Innermost(int node, int a, int b) const {
     if (found_.Encloses(a, b)) return b;
     if (found_.Encloses(b, a)) return a;
-    graph_.Reject(node, "its inputs come from different branches or loops");
+    graph_.Reject(node, "its inputs come from different branches or loops", Code::kUnsupportedForm);
   }
 
   // The frame that a region lies in; 0 for none.
@@ -200,7 +200,9 @@ class RegionFinder {
     for (int merge = 0; merge < std::ssize(branch_merges_); ++merge) {
       const int index = branch_merges_[merge];
       for (const Regions::Arm arm : found_.arms_of[index]) {
-        Edges stack = {graph_[index].inputs[arm.input]};
+        const Edges& inputs = graph_[index].inputs;
+        Edges stack(inputs.begin() + graph_[index].data_inputs, inputs.end());
+        stack.push_back(inputs[arm.input]);
         while (!stack.empty()) {
           const Edge edge = stack.back();
           stack.pop_back();

@@ -1,6 +1,7 @@
 #include "core/tf_parser/resources.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "core/base/text.h"
@@ -90,7 +91,10 @@ Values Resources::Read(Value handle) {
   return resource.initial;
 }
 
-void Resources::Write(Value handle, const Values& values) { writes_[IndexOf(handle)] = values; }
+void Resources::Write(Value handle, const Values& values) {
+  const int index = IndexOf(handle);
+  overwritten_.emplace_back(index, std::exchange(writes_[index], values));
+}
 
 bool Resources::IsInitialized(Value handle) {
   const int index = IndexOf(handle);
@@ -114,34 +118,47 @@ void Resources::AppendState(const std::vector<int>& resources, Values& values) {
 void Resources::TakeState(const std::vector<int>& resources, Values& values) {
   for (auto index = resources.rbegin(); index != resources.rend(); ++index) {
     const auto first = values.end() - (all_[*index].kind == Kind::kTable ? 2 : 1);
-    writes_[*index] = Values(first, values.end());
+    Write(all_[*index].handle, Values(first, values.end()));
     values.erase(first, values.end());
   }
 }
 
-bool Resources::NoteWrites(const Writes& before, std::vector<int>& resources) const {
-  const size_t known = resources.size();
-  for (const auto& [index, values] : writes_) {
-    const auto earlier = before.find(index);
-    const bool is_first_write = earlier == before.end();
-    // A temporary variable that a body makes is gone after it.
-    if (is_first_write ? all_[index].kind == Kind::kTemporary : earlier->second == values) continue;
-    if (std::find(resources.begin(), resources.end(), index) == resources.end())
-      resources.push_back(index);
+void Resources::UndoWrites(size_t mark) {
+  for (; overwritten_.size() > mark; overwritten_.pop_back()) {
+    auto& [index, earlier] = overwritten_.back();
+    if (earlier.empty()) {
+      writes_.erase(index);
+    } else {
+      writes_[index] = std::move(earlier);
+    }
   }
-  return resources.size() > known;
+}
+
+void Resources::NoteWrites(size_t mark, std::set<int>& resources) const {
+  std::set<int> seen;
+  for (const auto& [index, earlier] : std::span(overwritten_).subspan(mark)) {
+    if (!seen.insert(index).second) continue;
+    // A temporary variable that a body makes is gone after it.
+    if (earlier.empty() ? all_[index].kind != Kind::kTemporary : earlier != writes_.at(index))
+      resources.insert(index);
+  }
+}
+
+std::set<int>& Resources::WrittenHere() {
+  const std::vector<const Source*> sources = module_.SourcesOf(module_.current_origin(), 1);
+  return written_by_node_[sources.empty() ? "" : sources[0]->name];
 }
 
 Values Resources::Branch(Value condition, absl::FunctionRef<Values()> build_then,
                          absl::FunctionRef<Values()> build_else) {
   if (UniformValue(condition)) return If(condition, build_then, build_else);
-  const Writes before = writes_;
+  const size_t before = overwritten_.size();
   // What the branches write shows only as they are built; they are then built again to give it.
-  std::vector<int> written;
+  std::set<int>& written = WrittenHere();
   while (true) {
-    const std::vector<int> carried = written;
+    const std::vector<int> carried(written.begin(), written.end());
     const auto build = [&](absl::FunctionRef<Values()> builder) {
-      writes_ = before;
+      UndoWrites(before);
       Values results = builder();
       for (Value& result : results) result = Dereferenced(result);
       NoteWrites(before, written);
@@ -152,10 +169,10 @@ Values Resources::Branch(Value condition, absl::FunctionRef<Values()> build_then
     try {
       results = If(condition, [&] { return build(build_then); }, [&] { return build(build_else); });
     } catch (const Refusal&) {
-      writes_ = before;
+      UndoWrites(before);
       throw;
     }
-    writes_ = before;
+    UndoWrites(before);
     if (written.size() > carried.size()) continue;
     TakeState(carried, results);
     return results;
@@ -183,12 +200,12 @@ Values Resources::Loop(const Values& initial, const std::vector<bool>& invariant
     return carried;
   };
 
-  const Writes before = writes_;
-  std::vector<int> written;
+  const size_t before = overwritten_.size();
+  std::set<int>& written = WrittenHere();
   while (true) {
-    const std::vector<int> carried = written;
+    const std::vector<int> carried(written.begin(), written.end());
     const auto build_trip = [&](Value /*trip*/, Values parameters) {
-      writes_ = before;
+      UndoWrites(before);
       TakeState(carried, parameters);
       const Values next = build_body(all_variables(parameters));
       if (next.size() != initial.size()) {
@@ -208,10 +225,10 @@ Values Resources::Loop(const Values& initial, const std::vector<bool>& invariant
     try {
       results = While({}, start, carried_values(initial, carried), build_trip);
     } catch (const Refusal&) {
-      writes_ = before;
+      UndoWrites(before);
       throw;
     }
-    writes_ = before;
+    UndoWrites(before);
     if (written.size() > carried.size()) continue;
     TakeState(carried, results);
     return all_variables(results);
@@ -220,6 +237,7 @@ Values Resources::Loop(const Values& initial, const std::vector<bool>& invariant
 
 void Resources::FinishInitializing(StateInput state_input) {
   initialized_ = std::exchange(writes_, {});
+  overwritten_.clear();
   for (Resource& resource : all_) {
     resource.initial.clear();
     resource.initial_was_read = false;

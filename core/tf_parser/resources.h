@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -75,14 +76,21 @@ class Resources {
   // Appends the values of the given resources; and takes them off the end again, writing them.
   void AppendState(const std::vector<int>& resources, Values& values);
   void TakeState(const std::vector<int>& resources, Values& values);
-  // Adds the resources written since `before`, and tells whether there was a new one.
-  bool NoteWrites(const Writes& before, std::vector<int>& resources) const;
+  // These work on the writes made since `overwritten_` had the size `mark`.
+  void UndoWrites(size_t mark);
+  void NoteWrites(size_t mark, std::set<int>& resources) const;
+  // The resources that the bodies of the node being translated are known to write. Without this
+  // memory, each level of nesting would double the work.
+  std::set<int>& WrittenHere();
 
   Module& module_;
   const Model& model_;
   std::vector<Resource> all_;
   std::map<std::string, int> by_key_;
+  std::map<std::string, std::set<int>> written_by_node_;
   Writes writes_;
+  // For each write, its resource and what had been written to it before, if anything.
+  std::vector<std::pair<int, Values>> overwritten_;
   Writes initialized_;
   StateInput state_input_;
 };

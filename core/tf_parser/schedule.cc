@@ -1,9 +1,11 @@
 #include "core/tf_parser/schedule.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/text.h"
+#include "core/tf_parser/array_order.h"
 #include "core/tf_parser/regions.h"
 
 namespace thaw::tf {
@@ -56,6 +58,7 @@ class Scheduler {
   Schedule Make(const Edges& roots, int max_nesting) && {
     for (const Edge root : roots) graph_.MarkUsed(root);
     const std::vector<int> order = NeededNodes(roots);
+    CheckArrayOrder(graph_, order);
     if (graph_.has_control_flow()) {
       regions_ = FindRegions(graph_, order, fed_, max_nesting);
       Edges outside;
@@ -122,7 +125,9 @@ class Scheduler {
       }
       if (IsLoopMerge(graph_, node)) {
         if (home == region) return -1;
-        graph_.Reject(edge.node, "a value is used outside its loop without passing an Exit");
+        graph_.Reject(edge.node,
+                      "a tensor inside its loop is an input or output, or is used outside the loop",
+                      Code::kUnsupportedForm);
       }
       const int construct = regions_.construct_of[edge.node];
       if (construct < 0) return edge.node;
@@ -163,17 +168,26 @@ class Scheduler {
     BranchStep step = {choice.selector, choice.is_boolean, conditional.merges};
     needs.push_back(choice.selector);
     const std::vector<Regions::Arm>& arms = regions_.arms_of[conditional.merges[0]];
+    Edges awaited;
+    for (const int merge : conditional.merges) {
+      const FlowNode& node = graph_[merge];
+      awaited.insert(awaited.end(), node.inputs.begin() + node.data_inputs, node.inputs.end());
+    }
     for (size_t arm = 0; arm < arms.size(); ++arm) {
       Edges results;
       for (const int merge : conditional.merges) {
         results.push_back(graph_[merge].inputs[regions_.arms_of[merge][arm].input]);
       }
-      step.arms.push_back(BlockOf(results, arms[arm].region, needs));
+      // What a Merge waits for within a branch runs only with that branch.
+      const auto lies_here = [&](Edge edge) {
+        return regions_.Encloses(arms[arm].region, regions_.region_of[edge.node]);
+      };
+      Edges roots = results;
+      std::copy_if(awaited.begin(), awaited.end(), std::back_inserter(roots), lies_here);
+      std::erase_if(awaited, lies_here);
+      step.arms.push_back({BlockOf(roots, arms[arm].region, needs).steps, std::move(results)});
     }
-    for (const int merge : conditional.merges) {
-      const FlowNode& node = graph_[merge];
-      needs.insert(needs.end(), node.inputs.begin() + node.data_inputs, node.inputs.end());
-    }
+    needs.insert(needs.end(), awaited.begin(), awaited.end());
     return schedule_.branches.emplace_back(std::make_unique<BranchStep>(std::move(step))).get();
   }
 

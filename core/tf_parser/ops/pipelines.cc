@@ -17,10 +17,16 @@ Values StartAfter(OpContext& op, const Types& types, std::string_view what_it_do
   for (int i = 0; i < std::ssize(types); ++i) {
     if (op.IsUsed(i)) tensors.push_back(Cat(op.importer().QualifiedName(), ":", i));
   }
+  std::string_view what_to_skip = "it";
+  if (std::vector<std::string> later = op.importer().TensorsAfterBody(); !later.empty()) {
+    tensors = std::move(later);
+    what_to_skip = "the branch or loop that holds it";
+  }
   const Diagnostic cause = {
       .code = Code::kInputPipeline,
       .message = Cat("it ", what_it_does, ", which a converted model cannot do"),
-      .remedy = Cat("start the model after it: --inputs '", Join(tensors, ","), "'")};
+      .remedy =
+          Cat("start the model after ", what_to_skip, ": --inputs '", Join(tensors, ","), "'")};
   return MakeOpaque(op.module(), cause, {}, types).outputs();
 }
 
@@ -59,6 +65,41 @@ Values ParseExample(OpContext& op) {
   add_vectors(TypesOf(op, "ragged_value_types"));
   add_vectors(TypesOf(op, "ragged_split_types"));
   return StartAfter(op, types, "parses tf.Example records");
+}
+
+Values ParseSequenceExample(OpContext& op) {
+  const bool is_old = op.op() == "ParseSingleSequenceExample";
+  const bool is_single = is_old || (op.RawInput(0).has_rank() && op.RawInput(0).rank() == 0);
+  Types types;
+  const auto add_vectors = [&](std::string_view dtypes) {
+    for (const DataType dtype : TypesOf(op, dtypes))
+      types.push_back({.dtype = dtype.element(), .shape = Shape::OfRank(1)});
+  };
+  // The context, and then the feature lists, which have one more axis for the steps.
+  for (const std::string_view part : {"context", "feature_list"}) {
+    const bool has_steps = part != "context";
+    const int64_t rank = (is_single ? 1 : 2) + (has_steps ? 1 : 0);
+    const size_t sparse = TypesOf(op, Cat(part, "_sparse_types")).size();
+    types.insert(types.end(), sparse, {.dtype = DType::kInt64, .shape = Shape::Of({-1, rank})});
+    add_vectors(Cat(part, "_sparse_types"));
+    types.insert(types.end(), sparse, {.dtype = DType::kInt64, .shape = Shape::Of({rank})});
+    const std::vector<DataType> dense =
+        TypesOf(op, has_steps ? "feature_list_dense_types" : "Tcontext_dense");
+    const std::vector<Shape> shapes =
+        dense.empty() ? std::vector<Shape>() : op.Attr(Cat(part, "_dense_shapes")).ShapeList();
+    for (size_t i = 0; i < std::min(dense.size(), shapes.size()); ++i) {
+      const Shape shape = has_steps ? Batched(shapes[i]) : shapes[i];
+      types.push_back({.dtype = dense[i].element(), .shape = is_single ? shape : Batched(shape)});
+    }
+    if (has_steps && !is_old) {
+      types.insert(types.end(), dense.size(),
+                   {.dtype = DType::kInt64, .shape = Shape::OfRank(is_single ? 0 : 1)});
+    }
+    add_vectors(Cat(part, "_ragged_value_types"));
+    add_vectors(Cat(part, "_ragged_split_types"));
+  }
+  add_vectors("feature_list_ragged_split_types");
+  return StartAfter(op, types, "parses tf.SequenceExample records");
 }
 
 Values NextElement(OpContext& op) {
@@ -133,6 +174,32 @@ constexpr std::array kTranslators = std::to_array<Translator>({
      .outputs = "sparse_indices*num_sparse sparse_values*sparse_types sparse_shapes*num_sparse "
                 "dense_values*Tdense "
                 "ragged_values*ragged_value_types ragged_row_splits*ragged_split_types",
+     .limits = kCutAfter,
+     .takes_unknown = true},
+    {.ops = "ParseSingleSequenceExample",
+     .translate = ParseSequenceExample,
+     .outputs = "context_sparse_indices*Ncontext_sparse context_sparse_values*context_sparse_types "
+                "context_sparse_shapes*Ncontext_sparse context_dense_values*Tcontext_dense "
+                "feature_list_sparse_indices*Nfeature_list_sparse "
+                "feature_list_sparse_values*feature_list_sparse_types "
+                "feature_list_sparse_shapes*Nfeature_list_sparse "
+                "feature_list_dense_values*feature_list_dense_types",
+     .limits = kCutAfter,
+     .takes_unknown = true},
+    {.ops = "ParseSequenceExampleV2",
+     .translate = ParseSequenceExample,
+     .outputs = "context_sparse_indices*Ncontext_sparse context_sparse_values*context_sparse_types "
+                "context_sparse_shapes*Ncontext_sparse context_dense_values*Tcontext_dense "
+                "context_ragged_values*context_ragged_value_types "
+                "context_ragged_row_splits*context_ragged_split_types "
+                "feature_list_sparse_indices*Nfeature_list_sparse "
+                "feature_list_sparse_values*feature_list_sparse_types "
+                "feature_list_sparse_shapes*Nfeature_list_sparse "
+                "feature_list_dense_values*feature_list_dense_types "
+                "feature_list_dense_lengths*Nfeature_list_dense "
+                "feature_list_ragged_values*feature_list_ragged_value_types "
+                "feature_list_ragged_outer_splits*feature_list_ragged_split_types "
+                "feature_list_ragged_inner_splits*feature_list_ragged_split_types",
      .limits = kCutAfter,
      .takes_unknown = true},
     {.ops = "IteratorGetNext IteratorGetNextSync QueueDequeue QueueDequeueV2 QueueDequeueMany "

@@ -207,3 +207,57 @@ def test_the_refusal_of_a_parser_inside_a_saved_model_names_the_cut(thaw, tmp_pa
     converted = thaw.convert(tmp_path / "saved", "--inputs", tensor)
     assert names(converted.model.graph.input) == [tensor]
     converted.assert_gives({tensor: X}, {"y": X * 3})
+
+
+@pytest.mark.parametrize("lowered", [False, True])
+def test_the_refusal_of_a_decoder_in_a_loop_names_a_cut_after_it(thaw, graph, lowered):
+    if lowered:
+        v1.disable_control_flow_v2()
+    try:
+        files = v1.placeholder(tf.string, [None])
+        images = tf.map_fn(lambda f: tf.io.decode_png(f, 3), files, fn_output_signature=tf.uint8)
+    finally:
+        v1.enable_control_flow_v2()
+    tf.cast(images, tf.float32, name="y")
+    assert f"--inputs '{images.name}'" in thaw.refusal(graph, "--outputs", "y")
+    thaw.check_graph(graph, {images.name: np.ones((2, 4, 5, 3), np.uint8)}, ["y:0"])
+
+
+def test_a_cut_after_a_queue_has_the_shape_of_its_elements(thaw, graph):
+    tf.exp(v1.train.batch([tf.zeros([3])], 2, name="rows"))
+    assert dims(thaw.convert(graph, "--inputs", "rows").model.graph.input[0]) == ["batch", 3]
+
+
+def test_a_cut_at_an_output_that_does_not_exist_is_refused(thaw, graph):
+    convolution()
+    assert "the number after the colon" in thaw.refusal(graph, "--inputs", "Conv2D:3")
+
+
+def test_what_a_loss_leaves_unused_is_no_output(thaw, graph):
+    x = v1.placeholder(tf.float32, [None, 3])
+    labels = v1.placeholder(tf.int32, [None])
+    v1.summary.tensor_summary("loss", tf.nn.sparse_softmax_cross_entropy_with_logits(labels, x))
+    tf.exp(x, name="y")
+    assert names(thaw.convert(graph).model.graph.output) == ["y:0"]
+
+
+def save_with_keys(graph, folder, *input_keys):
+    convolution()
+    inputs = dict.fromkeys(input_keys, graph.get_tensor_by_name("image:0"))
+    with v1.Session() as session:
+        outputs = {"result": graph.get_tensor_by_name("features:0")}
+        v1.saved_model.simple_save(session, str(folder), inputs, outputs)
+    return folder
+
+
+def test_a_key_may_be_spelt_as_a_tensor(thaw, graph, tmp_path):
+    flags = "--inputs pixels:0[1,6,5,3] --outputs result:0 --inputs-as-nchw pixels:0"
+    model = thaw.convert(save_with_keys(graph, tmp_path / "saved", "pixels"), *flags.split()).model
+    assert names([*model.graph.input, *model.graph.output]) == ["pixels", "result"]
+    assert dims(model.graph.input[0]) == [1, 3, 6, 5]
+
+
+def test_two_keys_for_one_tensor_become_one_input_with_a_warning(thaw, graph, tmp_path):
+    converted = thaw.convert(save_with_keys(graph, tmp_path / "saved", "a", "b"))
+    assert names(converted.model.graph.input) == ["b"]
+    assert "'a' and 'b'" in converted.report["diagnostics"][0]["message"]

@@ -90,3 +90,59 @@ def test_a_graph_def_with_variables_is_refused_as_unfrozen(thaw):
     with tf.Graph().as_default() as graph:
         tf.compat.v1.placeholder(tf.float32, [2]) * tf.Variable([1.0, 2.0], name="w")
     assert "no value for 'w'" in thaw.refusal(graph)
+
+
+def test_exposed_state_may_grow(thaw, tmp_path):
+    module = tf.Module()
+    module.seen = tf.Variable([0.0], shape=[None], name="seen")
+
+    @tf.function(input_signature=[tf.TensorSpec([2], tf.float32, name="x")])
+    def remember(x):
+        return {"y": module.seen.assign(tf.concat([module.seen, x], 0))}
+
+    tf.saved_model.save(module, tmp_path / "saved", remember)
+    converted = thaw.convert(tmp_path / "saved", "--expose-state")
+    first = converted.run({"x": X})
+    assert converted.run({"x": X, "seen:in": first["seen:out"]})["y"].tolist() == [0, 1, 2, 1, 2]
+
+
+def test_a_write_to_a_variable_that_a_branch_picks_is_not_lost(thaw, save):
+    def pick(module, x):
+        handle = module.total.handle
+        other = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=[2], shared_name="other")
+        picked = tf.cond(x[0] > 0, lambda: handle, lambda: other)
+        with tf.control_dependencies([tf.raw_ops.AssignVariableOp(resource=picked, value=x)]):
+            return module.total + 1
+
+    assert "decided at run time" in thaw.refusal(save(pick), "--reset-state")
+
+
+@pytest.mark.parametrize("taken", [False, True])
+def test_what_a_merge_waits_for_runs_only_with_its_branch(thaw, taken):
+    raw = tf.raw_ops
+    with tf.Graph().as_default() as graph:
+        flag = tf.compat.v1.placeholder(tf.bool, [], name="flag")
+        total = raw.Assign(ref=raw.VariableV2(shape=[], dtype=tf.float32), value=1.0)
+        with tf.control_dependencies([total]):
+            pivots = [tf.identity(side) for side in raw.Switch(data=flag, pred=flag)]
+        with tf.control_dependencies(pivots[1:]):
+            added = raw.AssignAdd(ref=total, value=5.0)
+        with tf.control_dependencies([added]):
+            done = raw.Merge(inputs=pivots).output
+        with tf.control_dependencies([done]):
+            tf.negative(total, name="y")
+    thaw.check_graph(graph, {"flag:0": np.array(taken)}, ["y:0"])
+
+
+def test_a_long_chain_of_branches_that_write_converts(thaw):
+    tf.compat.v1.disable_control_flow_v2()
+    try:
+        with tf.Graph().as_default() as graph:
+            n = tf.compat.v1.placeholder(tf.int32, [], name="n")
+            total = tf.Variable(1.0)
+            arms = [(tf.equal(n, i), lambda i=i: total.assign_add(float(i))) for i in range(24)]
+            with tf.control_dependencies([total.initializer]):
+                tf.identity(tf.case(arms, total.read_value), name="y")
+    finally:
+        tf.compat.v1.enable_control_flow_v2()
+    thaw.check_graph(graph, {"n:0": np.array(20, np.int32)}, ["y:0"])

@@ -134,6 +134,37 @@ def parse_example(d):
     ]
 
 
+@case("ParseSingleSequenceExample ParseSequenceExampleV2", tolerance=0)
+def parse_sequence_example(d):
+    dtype = d.dtype(tf.float32, tf.int64)
+    if d.name == "ParseSingleSequenceExample":
+        parsed = d.op(
+            serialized=records([]),
+            feature_list_dense_missing_assumed_empty=tf.constant([], tf.string),
+            context_sparse_keys=["s"],
+            context_dense_keys=[],
+            feature_list_sparse_keys=[],
+            feature_list_dense_keys=["d"],
+            context_dense_defaults=[],
+            debug_name="",
+            context_sparse_types=[tf.int64],
+            feature_list_dense_types=[dtype],
+            feature_list_dense_shapes=[[3]],
+        )
+        return start_at(d, parsed.feature_list_dense_values[0], [4, 3])
+    context, lists, lengths = tf.io.parse_sequence_example(
+        records([None]),
+        {"c": tf.io.FixedLenFeature([2], dtype)},
+        {"s": tf.io.VarLenFeature(tf.int64), "d": tf.io.FixedLenSequenceFeature([3], dtype)},
+    )
+    return [
+        start_at(d, context["c"], [2, 2]),
+        start_at(d, lists["s"].indices, [5, 3]),
+        start_at(d, lists["d"], [2, 4, 3]),
+        start_at(d, lengths["d"], [2]),
+    ]
+
+
 @case("QueueDequeue QueueDequeueMany QueueDequeueUpTo", also="FIFOQueue", tolerance=0)
 @case("QueueDequeueV2 QueueDequeueManyV2 QueueDequeueUpToV2", also="FIFOQueueV2", tolerance=0)
 def queue(d):
