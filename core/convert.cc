@@ -38,7 +38,7 @@ class Conversion {
       target_options_ = TargetOptionsOf(options_);
       target_options_.producer_version = THAW_VERSION;
       pipeline_ = PipelineOptionsOf(options_);
-      verify_data_ = TakeVerifyData(options_, source_);
+      verify_data_ = TakeVerifyData(options_, environment_, source_);
       for (const ModelFile& file : source_.files) {
         report_.set_input_bytes(report_.input_bytes() + std::ssize(file.content));
       }

@@ -36,7 +36,7 @@ struct Environment {
   // Threads that write the weights, the caller's included. The result does not depend on it.
   int threads = 1;
   // Opens an empty, unnamed, writable file and returns a descriptor that the core closes. Called at
-  // most once, to unpack an archive. When empty, archives are refused.
+  // most twice, to unpack an archive and the data to verify on. When empty, those are refused.
   std::function<absl::StatusOr<int>()> open_scratch_file;
   // The host's own translators, which go before thaw's.
   std::span<const tf::Translator* const> translators;

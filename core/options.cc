@@ -1,7 +1,5 @@
 #include "core/options.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -94,6 +92,7 @@ PipelineOptions PipelineOptionsOf(const v1::ConvertOptions& options) {
 }
 
 std::optional<std::vector<ModelFile>> TakeVerifyData(const v1::ConvertOptions& options,
+                                                     const Environment& environment,
                                                      ModelSource& source) {
   if (options.verify_data().empty()) return std::nullopt;
   const auto file = std::find_if(source.files.begin(), source.files.end(), [&](const auto& each) {
@@ -111,10 +110,9 @@ std::optional<std::vector<ModelFile>> TakeVerifyData(const v1::ConvertOptions& o
   if (!tf::IsZip(npz.content.bytes())) {
     Refuse(Code::kInvalidOption, "the file of --verify-data is not an .npz of arrays", kRemedy);
   }
-  // In memory, since the host's one scratch file may be needed for the model.
-  const tf::OpenOptions unpacking = {
-      .limits = {.max_unpacked_bytes = int64_t{1} << 30},
-      .open_scratch_file = [] { return memfd_create("verify-data", MFD_CLOEXEC); }};
+  tf::OpenOptions unpacking = OpenOptionsOf(options, environment);
+  int64_t& most = unpacking.limits.max_unpacked_bytes;
+  most = std::min(most, int64_t{1} << 30);
   try {
     return tf::Unpack(npz, unpacking).files;
   } catch (const Refusal& refusal) {

@@ -17,6 +17,7 @@ onnx::TargetOptions TargetOptionsOf(const v1::ConvertOptions& options);
 
 // Takes the file that verify_data names out of `source`, and gives its entries.
 std::optional<std::vector<ModelFile>> TakeVerifyData(const v1::ConvertOptions& options,
+                                                     const Environment& environment,
                                                      ModelSource& source);
 
 // The operator domains that extra_domains may name.

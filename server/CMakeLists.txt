@@ -1,4 +1,6 @@
 find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
 # prometheus-cpp's CMake package demands libcurl for its push client, which is not used.
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 find_library(CIVETWEB civetweb REQUIRED)
@@ -7,7 +9,10 @@ add_subdirectory(pool)
 
 thaw_library(thaw_server
   USES thaw_pool thaw_core thaw_worker_protos
-  PRIVATE thaw_grpc thaw_reflection absl::time CLI11::CLI11 ${PROMETHEUS_CORE} ${CIVETWEB})
+  PRIVATE thaw_grpc thaw_reflection absl::time CLI11::CLI11 nlohmann_json::nlohmann_json
+          OpenSSL::SSL ${PROMETHEUS_CORE} ${CIVETWEB})
+# Later gRPC deprecates the only way that Debian's has to reload certificates.
+set_source_files_properties(tls.cc PROPERTIES COMPILE_OPTIONS -Wno-deprecated-declarations)
 
 add_executable(thaw-server main.cc)
 target_compile_options(thaw-server PRIVATE ${THAW_WARNINGS})

@@ -1,9 +1,14 @@
 #include "server/call.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <future>
+#include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -14,6 +19,7 @@
 #include "core/base/spool.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "server/pool/reason.h"
 
 namespace thaw::server {
 namespace {
@@ -25,6 +31,7 @@ using worker::v1::Job;
 using worker::v1::Outcome;
 
 constexpr size_t kMaxNameBytes = 4096;
+constexpr std::chrono::milliseconds kProgressInterval(50);
 
 absl::Status Delivered(bool is_sent) {
   return is_sent ? absl::OkStatus() : absl::CancelledError("the caller is gone");
@@ -38,11 +45,13 @@ bool IsRelativePath(const std::string& name) {
          });
 }
 
-absl::Status CheckFiles(const Files& files, const Config& config) {
+absl::StatusOr<int64_t> CheckedSize(const Files& files, const Config& config) {
   if (files.empty()) return absl::InvalidArgumentError("the header lists no files");
-  if (files.size() > config.max_files) {
-    return absl::ResourceExhaustedError(
-        Cat("the model has ", files.size(), " files; the server's limit is ", config.max_files));
+  if (files.size() > config.limits.max_files) {
+    return Because("max-files",
+                   absl::ResourceExhaustedError(Cat("the model has ", files.size(),
+                                                    " files; the server's limit is ",
+                                                    config.limits.max_files, " (--max-files)")));
   }
   std::set<std::string_view> names;
   int64_t room = config.max_upload_bytes;
@@ -54,13 +63,75 @@ absl::Status CheckFiles(const Files& files, const Config& config) {
     if (!names.insert(file.name()).second) return refusal("is listed twice");
     if (file.size() < 0) return refusal("has a negative size");
     if (file.size() > room) {
-      return absl::ResourceExhaustedError(Cat("the model is larger than the server's limit of ",
-                                              config.max_upload_bytes, " bytes (--max-upload)"));
+      return Because("max-upload", absl::ResourceExhaustedError(
+                                       Cat("the model is larger than the server's limit of ",
+                                           config.max_upload_bytes, " bytes (--max-upload)")));
     }
     room -= file.size();
   }
+  return config.max_upload_bytes - room;
+}
+
+worker::v1::Limits LimitsOf(const Config& config) {
+  worker::v1::Limits limits;
+  limits.set_max_files(config.limits.max_files);
+  limits.set_max_unpacked_bytes(config.limits.max_unpacked_bytes);
+  limits.set_max_nodes(config.limits.max_nodes);
+  limits.set_max_nesting(config.limits.max_nesting);
+  limits.set_max_folded_bytes(config.limits.max_folded_bytes);
+  limits.set_max_diagnostics(config.limits.max_diagnostics);
+  limits.set_max_output_bytes(config.max_output_bytes);
+  return limits;
+}
+
+absl::Status OutOfScratch(const absl::Status& cause) {
+  return Because("scratch-space", absl::UnavailableError(cause.message()));
+}
+
+absl::Status Empty(std::span<const int> files) {
+  for (const int file : files) {
+    if (ftruncate(file, 0) != 0 || lseek(file, 0, SEEK_SET) != 0) {
+      return OutOfScratch(SystemError("cannot empty a scratch file"));
+    }
+  }
   return absl::OkStatus();
 }
+
+// What a worker has said. Only TakeProgress may be called while another thread calls Take.
+class Events {
+ public:
+  explicit Events(int64_t max_diagnostics) : max_diagnostics_(max_diagnostics) {}
+
+  // True for the last.
+  bool Take(const std::string& message) {
+    if (!last_.ParseFromString(message)) last_.Clear();
+    if (last_.has_progress()) {
+      const std::scoped_lock lock(mutex_);
+      progress_ = last_.progress();
+    }
+    // One past the limit counts the rest.
+    if (last_.has_diagnostic() && std::ssize(diagnostics_) <= max_diagnostics_) {
+      diagnostics_.push_back(last_.diagnostic());
+    }
+    return !last_.has_progress() && !last_.has_diagnostic();
+  }
+
+  std::optional<v1::Progress> TakeProgress() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(progress_, std::nullopt);
+  }
+
+  void Forget() { diagnostics_.clear(); }
+  const std::vector<v1::Diagnostic>& diagnostics() const { return diagnostics_; }
+  Event& last() { return last_; }
+
+ private:
+  const int64_t max_diagnostics_;
+  std::vector<v1::Diagnostic> diagnostics_;
+  Event last_;
+  std::mutex mutex_;
+  std::optional<v1::Progress> progress_;
+};
 
 class Call {
  public:
@@ -68,23 +139,26 @@ class Call {
 
   absl::Status Serve(Job job) {
     const Files& files = job.has_convert() ? job.convert().files() : job.inspect().files();
-    THAW_RETURN_IF_ERROR(CheckFiles(files, backend_.config));
-    const absl::StatusOr<Admission::Ticket> ticket = backend_.admission.Enter();
+    const absl::StatusOr<int64_t> bytes = CheckedSize(files, backend_.config);
+    THAW_RETURN_IF_ERROR(bytes.status());
+    const absl::StatusOr<Admission::Ticket> ticket = backend_.admission.Enter(*bytes);
     THAW_RETURN_IF_ERROR(ticket.status());
 
-    std::array<File, 3> spools;
+    std::array<File, 4> spools;
     for (File& spool : spools) {
       absl::StatusOr<File> file = File::CreateUnnamed(backend_.config.scratch_folder);
-      if (!file.ok()) return absl::UnavailableError(file.status().message());
+      if (!file.ok()) return OutOfScratch(file.status());
       spool = *std::move(file);
     }
     const std::array descriptors = {spools[0].descriptor(), spools[1].descriptor(),
-                                    spools[2].descriptor()};
+                                    spools[2].descriptor(), spools[3].descriptor()};
     Spool model(std::move(spools[0]));
     Spool result(std::move(spools[1]));
 
-    THAW_RETURN_IF_ERROR(Upload(files, model));
-    const absl::StatusOr<Outcome> outcome = Work(std::move(job), descriptors);
+    const absl::Status uploaded = Upload(files, model);
+    THAW_RETURN_IF_ERROR(absl::IsUnavailable(uploaded) ? OutOfScratch(uploaded) : uploaded);
+    const absl::StatusOr<Outcome> outcome =
+        Work(std::move(job), descriptors, backend_.admission.IsSmall(*bytes));
     THAW_RETURN_IF_ERROR(outcome.status());
     THAW_RETURN_IF_ERROR(Download(outcome->files(), result));
     return Delivered(caller_.Send(*outcome));
@@ -98,11 +172,14 @@ class Call {
     }
     THAW_RETURN_IF_ERROR(Delivered(caller_.Send(v1::Accepted())));
     while (true) {
-      const absl::StatusOr<const v1::Chunk*> chunk = caller_.ReadChunk();
-      THAW_RETURN_IF_ERROR(chunk.status());
-      if (*chunk == nullptr) break;
-      backend_.metrics.CountReceived(std::ssize((*chunk)->data()));
-      THAW_RETURN_IF_ERROR(model.Append((*chunk)->file(), (*chunk)->data()));
+      const absl::StatusOr<const v1::Chunk*> next = caller_.ReadChunk();
+      THAW_RETURN_IF_ERROR(next.status());
+      if (*next == nullptr) break;
+      const v1::Chunk& chunk = **next;
+      backend_.metrics.CountReceived(std::ssize(chunk.data()));
+      THAW_RETURN_IF_ERROR(
+          model.Append(chunk.file(), chunk.data(),
+                       chunk.has_crc32() ? std::optional(chunk.crc32()) : std::nullopt));
     }
     THAW_RETURN_IF_ERROR(Delivered(!caller_.IsCancelled()));
     THAW_RETURN_IF_ERROR(model.CheckWhole());
@@ -110,37 +187,62 @@ class Call {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Outcome> Work(Job job, std::span<const int> descriptors) {
+  absl::StatusOr<Outcome> Work(Job job, std::span<const int> descriptors, bool is_small) {
+    const Config& config = backend_.config;
     // A job on an idle server has all the CPUs.
-    job.set_threads(std::max(1, backend_.config.cpus / (backend_.pool.load().busy + 1)));
+    job.set_threads(std::max(1, config.cpus / (backend_.pool.load().busy + 1)));
+    *job.mutable_limits() = LimitsOf(config);
     const std::string request = job.SerializeAsString();
-    // These can fill the stream's window, so they wait: a slow reader must not hold a worker.
-    std::vector<v1::Diagnostic> diagnostics;
-    Event event;
-    const auto take_event = [&](const std::string& message) {
-      if (!event.ParseFromString(message)) event.Clear();
-      if (event.has_progress()) caller_.Send(event.progress());
-      if (event.has_diagnostic()) diagnostics.push_back(event.diagnostic());
-      return !event.has_progress() && !event.has_diagnostic();
+    Events events(config.limits.max_diagnostics);
+    const auto start_afresh = [&] {
+      events.Forget();
+      return Empty(descriptors.subspan(1));
     };
-    const absl::Status ran =
-        backend_.pool.Run({.request = request,
-                           .descriptors = descriptors,
-                           .on_message = take_event,
-                           .is_cancelled = [&] { return caller_.IsCancelled(); },
-                           .on_start = [&] { EndStage("queue"); }});
-    for (const v1::Diagnostic& diagnostic : diagnostics) caller_.Send(diagnostic);
-    THAW_RETURN_IF_ERROR(ran);
-    if (!event.has_outcome()) return absl::InternalError("the worker's answer is broken");
+    // This thread can be held up by a caller that does not read, so another attends to the worker.
+    caller_.KeepWaiting();
+    std::future<absl::Status> ran = std::async(std::launch::async, [&] {
+      return backend_.pool.Run(
+          {.request = request,
+           .descriptors = descriptors,
+           .is_small = is_small,
+           .time_limit = std::chrono::seconds(config.job_seconds),
+           .on_message = [&](const std::string& message) { return events.Take(message); },
+           .is_cancelled = [&] { return caller_.IsCancelled(); },
+           .on_start = [&] { EndStage("queue"); },
+           .on_retry = start_afresh,
+           .on_loss = [&](const char* how) { backend_.metrics.CountWorkerRestart(how); }});
+    });
+    for (bool is_done = false; !is_done;) {
+      is_done = ran.wait_for(kProgressInterval) == std::future_status::ready;
+      if (const std::optional<v1::Progress> progress = events.TakeProgress())
+        caller_.Send(*progress);
+      caller_.KeepWaiting();
+    }
+    for (const v1::Diagnostic& diagnostic : events.diagnostics()) caller_.Send(diagnostic);
+    THAW_RETURN_IF_ERROR(ran.get());
+    if (!events.last().has_outcome()) return absl::InternalError("the worker's answer is broken");
     EndStage("work");
 
-    Outcome& outcome = *event.mutable_outcome();
-    THAW_RETURN_IF_ERROR(
-        absl::Status(static_cast<absl::StatusCode>(outcome.code()), outcome.message()));
+    Outcome& outcome = *events.last().mutable_outcome();
+    if (outcome.code() != 0) return Refused(outcome, events.diagnostics());
     for (const v1::StageTime& stage : outcome.report().stages()) {
       backend_.metrics.TimeStage(stage.stage(), stage.seconds());
     }
     return std::move(outcome);
+  }
+
+  absl::Status Refused(const Outcome& outcome, const std::vector<v1::Diagnostic>& diagnostics) {
+    const absl::Status status(static_cast<absl::StatusCode>(outcome.code()), outcome.message());
+    if (absl::IsUnavailable(status)) return OutOfScratch(status);
+    std::string reason;
+    std::set<std::string> ops;
+    for (const v1::Diagnostic& diagnostic : diagnostics) {
+      if (diagnostic.severity() != v1::SEVERITY_ERROR) continue;
+      if (reason.empty()) reason = diagnostic.code();
+      if (diagnostic.code() == ToString(Code::kUnsupportedOp)) ops.insert(diagnostic.op());
+    }
+    for (const std::string& op : ops) backend_.metrics.CountUnsupportedOp(op);
+    return Because(reason.c_str(), status);
   }
 
   absl::Status Download(const Files& files, Spool& spool) {
@@ -152,9 +254,11 @@ class Call {
       const int64_t size = files[file].size();
       THAW_RETURN_IF_ERROR(spool.Declare(files[file].name(), size));
       chunk.set_file(file);
+      chunk.set_crc32(0);
       for (int64_t offset = 0; offset < size; offset += kChunkBytes) {
         chunk.mutable_data()->resize(std::min(kChunkBytes, size - offset));
         THAW_RETURN_IF_ERROR(spool.Read(file, offset, *chunk.mutable_data()));
+        chunk.set_crc32(ExtendCrc32(chunk.crc32(), chunk.data()));
         THAW_RETURN_IF_ERROR(Delivered(caller_.Send(chunk)));
         backend_.metrics.CountSent(std::ssize(chunk.data()));
       }

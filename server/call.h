@@ -18,14 +18,19 @@ struct Backend {
   Metrics& metrics;
 };
 
-// The caller's stream, after its header. A Send returns false once the caller is gone.
+// The caller's stream, after its header. A Send returns false once the caller is gone or has
+// stalled.
 class Caller {
  public:
   virtual ~Caller() = default;
 
   // Valid until the next read; null at the end of the stream.
   virtual absl::StatusOr<const v1::Chunk*> ReadChunk() = 0;
+  // Also once the deadline has passed. May be called from another thread.
   virtual bool IsCancelled() = 0;
+
+  // Until the next Send the caller waits for the server, and so cannot stall.
+  virtual void KeepWaiting() = 0;
 
   virtual bool Send(const v1::Accepted& accepted) = 0;
   virtual bool Send(const v1::Progress& progress) = 0;

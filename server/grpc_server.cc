@@ -5,14 +5,23 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <sys/random.h>
 
+#include <algorithm>
+#include <functional>
 #include <string>
 #include <type_traits>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "core/base/chunks.h"
+#include "core/base/status.h"
 #include "core/base/text.h"
 #include "health.pb.h"
 #include "server/log.h"
+#include "server/pool/reason.h"
+#include "server/pool/watchdog.h"
+#include "server/tls.h"
 #include "thaw/v1/converter_service.grpc.pb.h"
 
 namespace thaw::server {
@@ -22,6 +31,9 @@ using Clock = std::chrono::steady_clock;
 
 // A status travels in a header, and clients drop a call whose headers are large.
 constexpr size_t kMaxStatusBytes = 1000;
+constexpr const char* kRequestId = "x-request-id";
+// Each open call has a thread.
+constexpr int kMaxCallsPerConnection = 256;
 constexpr const char* kRetryAfterMs = "250";
 // Finds out a caller that vanished, and so frees its place.
 constexpr int kKeepaliveMs = 60'000;
@@ -32,30 +44,32 @@ constexpr std::chrono::seconds kFlushTime(1);
 template <typename Request, typename Response>
 class StreamCaller final : public Caller {
  public:
-  StreamCaller(grpc::ServerContext& context, grpc::ServerReaderWriter<Response, Request>& stream)
-      : context_(context), stream_(stream) {}
+  StreamCaller(grpc::ServerContext& context, grpc::ServerReaderWriter<Response, Request>& stream,
+               Watchdog& watchdog)
+      : context_(context), stream_(stream), stall_(watchdog, [&context] { context.TryCancel(); }) {}
 
   absl::Status Serve(const Backend& backend) {
-    if (!stream_.Read(&request_) || !request_.has_header()) {
-      return absl::InvalidArgumentError("the first message must be a header");
-    }
-    worker::v1::Job job;
-    if constexpr (kIsConvert) {
-      job.set_allocated_convert(request_.release_header());
-    } else {
-      job.set_allocated_inspect(request_.release_header());
-    }
-    return ServeCall(backend, std::move(job), *this);
+    stall_.Restart();
+    absl::Status status = ServeFromHeader(backend);
+    if (status.ok() || !stall_.has_expired()) return status;
+    return Because("stalled", absl::DeadlineExceededError("the caller stalled (--stall-seconds)"));
   }
 
   absl::StatusOr<const v1::Chunk*> ReadChunk() override {
     if (!stream_.Read(&request_)) return nullptr;
     if (!request_.has_chunk())
       return absl::InvalidArgumentError("only chunks may follow the header");
+    // A trickle must not keep a place for ever.
+    bytes_since_restart_ += std::ssize(request_.chunk().data());
+    if (bytes_since_restart_ >= kChunkBytes) {
+      bytes_since_restart_ = 0;
+      stall_.Restart();
+    }
     return &request_.chunk();
   }
 
   bool IsCancelled() override { return context_.IsCancelled(); }
+  void KeepWaiting() override { stall_.Stop(); }
 
   bool Send(const v1::Accepted& part) override { return SendAs(&Response::mutable_accepted, part); }
   bool Send(const v1::Progress& part) override { return SendAs(&Response::mutable_progress, part); }
@@ -69,7 +83,7 @@ class StreamCaller final : public Caller {
   bool Send(v1::Chunk& chunk) override {
     Response response;
     response.mutable_chunk()->Swap(&chunk);
-    const bool is_sent = stream_.Write(response);
+    const bool is_sent = Write(response);
     response.mutable_chunk()->Swap(&chunk);
     return is_sent;
   }
@@ -89,51 +103,129 @@ class StreamCaller final : public Caller {
   bool SendAs(Part* (Response::*field)(), const Part& part) {
     Response response;
     *(response.*field)() = part;
+    return Write(response);
+  }
+
+  bool Write(const Response& response) {
+    stall_.Restart();
     return stream_.Write(response);
+  }
+
+  absl::Status ServeFromHeader(const Backend& backend) {
+    if (!stream_.Read(&request_) || !request_.has_header()) {
+      if (IsCancelled()) return absl::CancelledError("the caller is gone");
+      return absl::InvalidArgumentError("the first message must be a header");
+    }
+    worker::v1::Job job;
+    if constexpr (kIsConvert) {
+      job.set_allocated_convert(request_.release_header());
+    } else {
+      job.set_allocated_inspect(request_.release_header());
+    }
+    return ServeCall(backend, std::move(job), *this);
   }
 
   grpc::ServerContext& context_;
   grpc::ServerReaderWriter<Response, Request>& stream_;
   Request request_;
+  Watchdog::Timer stall_;
+  int64_t bytes_since_restart_ = 0;
 };
+
+// Empty unless the caller sent it.
+std::string Header(const grpc::ServerContext& context, const char* name) {
+  const auto found = context.client_metadata().find(name);
+  if (found == context.client_metadata().end()) return "";
+  return {found->second.data(), found->second.size()};
+}
+
+// A header that names a request or a trace; empty if it is anything more than a short word.
+std::string IdHeader(const grpc::ServerContext& context, const char* name) {
+  constexpr size_t kLongest = 128;
+  std::string id = Header(context, name);
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+  };
+  return id.size() <= kLongest && std::ranges::all_of(id, is_plain) ? id : "";
+}
+
+std::string RequestId(const grpc::ServerContext& context) {
+  std::string id = IdHeader(context, kRequestId);
+  if (!id.empty()) return id;
+  uint64_t random = 0;
+  if (getentropy(&random, sizeof(random)) != 0) return "";
+  return absl::StrCat(absl::Hex(random, absl::kZeroPad16));
+}
+
+// Empty for a call that the server did not turn away.
+std::string RefusalReason(const absl::Status& status) {
+  std::string reason = ReasonOf(status);
+  if (!reason.empty()) return reason;
+  if (absl::IsDataLoss(status)) return "bad-checksum";
+  if (absl::IsResourceExhausted(status)) return "limit-exceeded";
+  return absl::IsInvalidArgument(status) ? "bad-request" : "";
+}
 
 class Service final : public v1::ConverterService::Service {
  public:
-  Service(const Backend& backend, v1::GetCapabilitiesResponse capabilities)
-      : backend_(backend), capabilities_(std::move(capabilities)) {}
+  Service(const Backend& backend, Tokens& tokens, v1::GetCapabilitiesResponse capabilities)
+      : backend_(backend),
+        tokens_(tokens),
+        capabilities_(std::move(capabilities)),
+        watchdog_(std::chrono::seconds(backend.config.stall_seconds)) {}
 
   grpc::Status Convert(
       grpc::ServerContext* context,
       grpc::ServerReaderWriter<v1::ConvertResponse, v1::ConvertRequest>* stream) override {
-    const Clock::time_point start = Clock::now();
-    return Finish("Convert", start, *context, StreamCaller(*context, *stream).Serve(backend_));
+    return Handle("Convert", *context,
+                  [&] { return StreamCaller(*context, *stream, watchdog_).Serve(backend_); });
   }
 
   grpc::Status Inspect(
       grpc::ServerContext* context,
       grpc::ServerReaderWriter<v1::InspectResponse, v1::InspectRequest>* stream) override {
-    const Clock::time_point start = Clock::now();
-    return Finish("Inspect", start, *context, StreamCaller(*context, *stream).Serve(backend_));
+    return Handle("Inspect", *context,
+                  [&] { return StreamCaller(*context, *stream, watchdog_).Serve(backend_); });
   }
 
   grpc::Status GetCapabilities(grpc::ServerContext* context,
                                const v1::GetCapabilitiesRequest* /*request*/,
                                v1::GetCapabilitiesResponse* response) override {
-    const Clock::time_point start = Clock::now();
-    *response = capabilities_;
-    return Finish("GetCapabilities", start, *context, absl::OkStatus());
+    return Handle("GetCapabilities", *context, [&] {
+      *response = capabilities_;
+      return absl::OkStatus();
+    });
   }
 
  private:
-  grpc::Status Finish(const std::string& method, Clock::time_point start,
-                      grpc::ServerContext& context, const absl::Status& status) const {
+  grpc::Status Handle(const std::string& method, grpc::ServerContext& context,
+                      const std::function<absl::Status()>& serve) {
+    const Clock::time_point start = Clock::now();
+    const std::string id = RequestId(context);
+    const std::string peer = context.peer();
+    context.AddTrailingMetadata(kRequestId, id);
+    absl::Status status = tokens_.Check(Header(context, "authorization"));
+    if (status.ok()) status = serve();
+    if (absl::IsCancelled(status) && context.deadline() <= std::chrono::system_clock::now()) {
+      status = absl::DeadlineExceededError("the caller's deadline passed");
+    }
+
     const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
     const std::string message = Escaped(std::string(status.message().substr(0, kMaxStatusBytes)));
+    const std::string reason = RefusalReason(status);
     backend_.metrics.CountRequest(method, status.code(), seconds);
+    if (!reason.empty()) backend_.metrics.CountRefusal(reason);
     // A refusal quotes the caller's model, which is not the log's business.
     const bool is_ours = absl::IsInternal(status) || absl::IsUnavailable(status);
-    Log(Cat(method, " from ", context.peer(), ": ", absl::StatusCodeToString(status.code()), " in ",
-            seconds, " s", is_ours ? ": " + message : ""));
+    Log(absl::IsInternal(status) ? Level::kError : Level::kInfo, "call",
+        {{"request_id", id},
+         {"traceparent", IdHeader(context, "traceparent")},
+         {"method", method},
+         {"peer", peer},
+         {"status", absl::StatusCodeToString(status.code())},
+         {"reason", reason},
+         {"error", is_ours ? message : ""},
+         {"seconds", seconds}});
     if (absl::IsUnavailable(status)) {
       context.AddTrailingMetadata("grpc-retry-pushback-ms", kRetryAfterMs);
     }
@@ -141,18 +233,26 @@ class Service final : public v1::ConverterService::Service {
   }
 
   const Backend backend_;
+  Tokens& tokens_;
   const v1::GetCapabilitiesResponse capabilities_;
+  Watchdog watchdog_;
 };
 
 }  // namespace
 
-GrpcServer::GrpcServer(const Backend& backend, v1::GetCapabilitiesResponse capabilities)
-    : admission_(backend.admission),
-      service_(std::make_unique<Service>(backend, std::move(capabilities))) {}
+GrpcServer::GrpcServer(const Backend& backend, Tokens& tokens,
+                       v1::GetCapabilitiesResponse capabilities)
+    : config_(backend.config),
+      admission_(backend.admission),
+      service_(std::make_unique<Service>(backend, tokens, std::move(capabilities))) {}
 
 GrpcServer::~GrpcServer() = default;
 
-absl::StatusOr<int> GrpcServer::Listen(const Address& address) {
+absl::StatusOr<int> GrpcServer::Listen() {
+  const Address& address = config_.listen;
+  const absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> credentials =
+      MakeCredentials(config_);
+  THAW_RETURN_IF_ERROR(credentials.status());
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   // Links the health service's messages in, for reflection to describe.
@@ -165,8 +265,11 @@ absl::StatusOr<int> GrpcServer::Listen(const Address& address) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kShortestClientKeepaliveMs);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
+  // Clients then connect anew, and find new replicas. Calls under way go on.
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, config_.connection_seconds * 1000);
   int port = 0;
-  builder.AddListeningPort(ToString(address), grpc::InsecureServerCredentials(), &port);
+  builder.AddListeningPort(ToString(address), *credentials, &port);
   builder.RegisterService(service_.get());
   server_ = builder.BuildAndStart();
   if (server_ == nullptr || port == 0) {

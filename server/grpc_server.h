@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/call.h"
+#include "server/tokens.h"
 
 namespace grpc {
 class Server;
@@ -16,18 +17,19 @@ namespace thaw::server {
 
 class GrpcServer {
  public:
-  GrpcServer(const Backend& backend, v1::GetCapabilitiesResponse capabilities);
+  GrpcServer(const Backend& backend, Tokens& tokens, v1::GetCapabilitiesResponse capabilities);
   GrpcServer(const GrpcServer&) = delete;
   GrpcServer& operator=(const GrpcServer&) = delete;
   ~GrpcServer();
 
   // Returns the port.
-  absl::StatusOr<int> Listen(const Address& address);
+  absl::StatusOr<int> Listen();
 
   // Turns new calls away, gives those under way `grace` to finish, and cancels the rest.
   void Stop(std::chrono::seconds grace);
 
  private:
+  const Config& config_;
   Admission& admission_;
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;

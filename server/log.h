@@ -1,11 +1,20 @@
-// The server's log, on standard error.
+// The server's log: one JSON object a line, on standard error.
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
 
 namespace thaw::server {
 
-// One line, after the time. Thread-safe; `text` may hold a caller's names.
-void Log(std::string_view text);
+enum class Level : uint8_t { kInfo, kError };
+
+using LogFields = std::vector<std::pair<const char*, std::variant<std::string, double>>>;
+
+// Thread-safe. Text may hold any bytes; fields with empty text are left out.
+void Log(Level level, std::string_view message, const LogFields& fields = {});
 
 }  // namespace thaw::server

@@ -1,9 +1,11 @@
 // The thaw-server program.
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <string_view>
 #include <variant>
 
+#include "absl/strings/numbers.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/convert.h"
@@ -17,7 +19,8 @@
 namespace thaw::server {
 namespace {
 
-// The server runs itself again with this argument, to have a clean process to fork workers from.
+// The server runs itself again with this argument and the sandbox's bounds, to have a clean process
+// to fork workers from.
 constexpr const char* kNurseryArgument = "--as-nursery";
 
 v1::GetCapabilitiesResponse Advertised(const Capabilities& core, const Config& config) {
@@ -32,12 +35,33 @@ v1::GetCapabilitiesResponse Advertised(const Capabilities& core, const Config& c
   response.mutable_extra_domains()->Add(core.extra_domains.begin(), core.extra_domains.end());
   response.mutable_ops()->Add(core.ops.begin(), core.ops.end());
   response.set_max_upload_bytes(config.max_upload_bytes);
-  response.set_max_files(config.max_files);
+  response.set_max_files(config.limits.max_files);
   return response;
 }
 
+std::vector<std::string> NurseryCommand(const Config& config) {
+  // Above the limits that are checked with a message, and the padding between spooled files.
+  const int64_t file_bytes =
+      std::max(config.max_output_bytes, config.limits.max_unpacked_bytes) + (int64_t{1} << 20);
+  return {"/proc/self/exe", kNurseryArgument, Cat(config.worker_memory_bytes), Cat(file_bytes)};
+}
+
+int ServeAsNursery(const char* memory_bytes, const char* file_bytes) {
+  Sandbox::Bounds bounds;
+  if (!absl::SimpleAtoi(memory_bytes, &bounds.memory_bytes) ||
+      !absl::SimpleAtoi(file_bytes, &bounds.file_bytes)) {
+    return EXIT_FAILURE;
+  }
+  const absl::StatusOr<Sandbox> sandbox = Sandbox::Prepare(bounds);
+  if (!sandbox.ok()) return EXIT_FAILURE;
+  return RunNursery([&](const Channel& server) { ServeOneJob(*sandbox, server); });
+}
+
+// Returns only if the server cannot start.
 absl::Status Serve(const Config& config, const Capabilities& capabilities) {
   THAW_RETURN_IF_ERROR(File::CreateUnnamed(config.scratch_folder).status());
+  Tokens tokens(config.token_file);
+  THAW_RETURN_IF_ERROR(tokens.Load());
 
   // Blocked before any thread starts, so that only sigwait sees them.
   sigset_t stop_signals;
@@ -46,25 +70,29 @@ absl::Status Serve(const Config& config, const Capabilities& capabilities) {
   sigaddset(&stop_signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
 
-  Admission admission(config.workers + config.queue);
-  WorkerPool pool({"/proc/self/exe", kNurseryArgument}, config.workers);
+  Admission admission({.calls = config.workers + config.queue,
+                       .bytes = config.max_bytes_in_flight,
+                       .small_bytes = config.small_model_bytes});
+  WorkerPool pool(NurseryCommand(config), config.workers);
   Metrics metrics(admission, pool, config.workers);
   GrpcServer grpc({.config = config, .admission = admission, .pool = pool, .metrics = metrics},
-                  Advertised(capabilities, config));
+                  tokens, Advertised(capabilities, config));
   MonitoringServer monitoring(metrics, admission);
 
-  const absl::StatusOr<int> port = grpc.Listen(config.listen);
+  const absl::StatusOr<int> port = grpc.Listen();
   THAW_RETURN_IF_ERROR(port.status());
   const absl::StatusOr<int> metrics_port = monitoring.Listen(config.metrics_listen);
   THAW_RETURN_IF_ERROR(metrics_port.status());
-  Log(Cat("listening on ", config.listen.host, ":", *port, ", metrics on ",
-          config.metrics_listen.host, ":", *metrics_port, ", workers: ", config.workers));
+  Log(Level::kInfo, Cat("listening on ", config.listen.host, ":", *port, ", metrics on ",
+                        config.metrics_listen.host, ":", *metrics_port, ", workers: ",
+                        config.workers, ", each with ", config.worker_memory_bytes >> 20, " MiB"));
 
   int received = 0;
   sigwait(&stop_signals, &received);
-  Log(Cat("stopping; calls under way: ", admission.calls()));
+  Log(Level::kInfo, Cat("stopping; calls under way: ", admission.calls()));
   grpc.Stop(std::chrono::seconds(config.grace_seconds));
-  return absl::OkStatus();
+  // The HTTP server would take up to 2 s more to stop. The nursery and its workers follow us.
+  std::quick_exit(EXIT_SUCCESS);
 }
 
 int Main(int argc, char** argv) {
@@ -73,13 +101,15 @@ int Main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   // This also builds the core's tables, once for all the workers that a nursery forks.
   const Capabilities capabilities = GetCapabilities();
-  if (argc == 2 && std::string_view(argv[1]) == kNurseryArgument) return RunNursery(ServeOneJob);
+  if (argc == 4 && std::string_view(argv[1]) == kNurseryArgument) {
+    return ServeAsNursery(argv[2], argv[3]);
+  }
 
-  const std::variant<Config, int> parsed = ParseFlags(argc, argv, capabilities.version);
+  const std::variant<Config, int> parsed = Configure(argc, argv, capabilities.version);
   if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
   const absl::Status status = Serve(*std::get_if<Config>(&parsed), capabilities);
-  if (!status.ok()) Log(Cat("error: ", std::string(status.message())));
-  return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
+  Log(Level::kError, std::string(status.message()));
+  return EXIT_FAILURE;
 }
 
 }  // namespace

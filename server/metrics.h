@@ -11,7 +11,7 @@
 
 namespace thaw::server {
 
-// Thread-safe. No label may come from a caller.
+// Thread-safe. Labels that come from a caller or a worker are bounded here.
 class Metrics {
  public:
   Metrics(const Admission& admission, const WorkerPool& pool, int workers);
@@ -23,6 +23,9 @@ class Metrics {
   void TimeStage(const std::string& stage, double seconds);
   void CountReceived(int64_t bytes);
   void CountSent(int64_t bytes);
+  void CountRefusal(const std::string& reason);
+  void CountUnsupportedOp(const std::string& op);
+  void CountWorkerRestart(const std::string& cause);
 
   // In Prometheus's text format.
   std::string Render();

@@ -11,7 +11,9 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "client/cli/batch.h"
 #include "client/cli/option_values.h"
+#include "client/cli/server_options.h"
 #include "core/base/nearest_name.h"
 #include "core/base/text.h"
 
@@ -96,6 +98,7 @@ class Parser {
     convert_->add_flag("-q,--quiet", command_.quiet, "Print only errors");
     AddSharedOptions(*convert_);
     AddCheckingOptions(*convert_->add_option_group("Checking"));
+    AddBatchOptions(*convert_->add_option_group("Many models"));
 
     inspect_ = app_.add_subcommand("inspect", "Describe a model, and all that would be refused");
     inspect_->add_flag("--json", command_.json, "Print the description as JSON");
@@ -119,8 +122,13 @@ class Parser {
     RefuseExtras();
     if (passes_->parsed()) return {.action = Command::Action::kListPasses};
     command_.action = convert_->parsed() ? Command::Action::kConvert : Command::Action::kInspect;
-    ChooseModel();
-    if (convert_->parsed()) CheckOutput();
+    if (command_.output_folder.empty()) {
+      ChooseModel();
+      if (convert_->parsed()) CheckOutput();
+    } else {
+      PlanBatch();
+    }
+    command_.server = server_.Finish();
     FinishOptions();
     return std::move(command_);
   }
@@ -158,18 +166,27 @@ class Parser {
     for (const char* name : {"--graphdef", "--input", "--saved-model", "--checkpoint"}) {
       app.add_option_function<std::string>(name, add_model)->group(kHidden);
     }
-    const auto set_server = [this](const std::string& text) {
-      command_.server = Address::Parse(text);
-      if (!command_.server) throw UsageError(Cat("--server needs HOST:PORT, not '", text, "'"));
-    };
-    app.add_option_function<std::string>("--server", set_server, "Have a thaw-server do the work")
-        ->type_name("HOST:PORT");
     app.add_flag("-v,--verbose,--debug", command_.verbose, "Print more, on a terminal or not");
     // Constants are always folded.
     app.add_flag("--fold-const")->group(kHidden);
     AddInterfaceOptions(*app.add_option_group("Inputs and outputs"));
     AddTargetOptions(*app.add_option_group("Result"));
     AddPassOptions(*app.add_option_group("Optimisation"));
+    server_.AddTo(*app.add_option_group("Through a server"));
+  }
+
+  void AddBatchOptions(CLI::App& app) {
+    const auto set_folder = [this](const std::string& path) {
+      command_.output_folder = NotEmpty("--output-dir", path);
+    };
+    CLI::Option* folder = app.add_option_function<std::string>(
+                                 "--output-dir", set_folder, "Convert each MODEL into this folder")
+                              ->type_name("DIR");
+    app.add_option("-j,--jobs", command_.jobs, "Models at once; by default one for each CPU")
+        ->check(CLI::Range(1, 1000).description(""))
+        ->type_name("N")
+        ->needs(folder);
+    app.add_flag("--reports", with_reports_, "Write a report beside each result")->needs(folder);
   }
 
   void AddPassOptions(CLI::App& app) {
@@ -290,7 +307,7 @@ class Parser {
     return opset;
   }
 
-  void RefuseExtras() const {
+  void RefuseExtras() {
     const Strings extras = app_.remaining(/*recurse=*/true);
     const auto extra =
         std::find_if(extras.begin(), extras.end(), [](const auto& text) { return text != "--"; });
@@ -309,9 +326,12 @@ class Parser {
       const std::string name = option->substr(0, option->find('='));
       throw UsageError(Cat("unknown option '", name, "'; ", SuggestNearest(name, candidates)));
     }
-    if (extra != extras.end()) {
+    if (!command_.output_folder.empty()) {
+      std::remove_copy(extra, extras.end(), std::back_inserter(models_), "--");
+    } else if (extra != extras.end()) {
       throw UsageError(Cat("unexpected argument '", *extra,
-                           "'; give one model, the output after -o, and commas in lists"));
+                           "'; give one model, the output after -o, and commas in lists; several "
+                           "models need --output-dir"));
     }
   }
 
@@ -334,6 +354,22 @@ class Parser {
                            "'; --input names a model, --inputs its tensors"));
     }
     command_.model = models_.front();
+  }
+
+  void PlanBatch() {
+    if (models_.empty() || std::ranges::count(models_, "") > 0)
+      throw UsageError("give the paths of the models");
+    if (!command_.output.empty()) throw UsageError("give -o or --output-dir, not both");
+    if (!command_.report.empty())
+      throw UsageError("with --output-dir, give --reports, not --report");
+    if (!command_.dump_folder.empty()) throw UsageError("--dump-ir is for one model, with -o");
+    const Strings names = ResultNames(models_);
+    for (size_t i = 0; i < names.size(); ++i) {
+      const std::string stem = fs::path(command_.output_folder) / names[i];
+      command_.batch.push_back({.model = models_[i],
+                                .output = stem + ".onnx",
+                                .report = with_reports_ ? stem + ".json" : ""});
+    }
   }
 
   void CheckOutput() {
@@ -378,6 +414,8 @@ class Parser {
   CLI::App* passes_ = nullptr;
   Command command_;
   bool show_version_ = false;
+  bool with_reports_ = false;
+  ServerOptions server_;
   Strings models_;
   Strings domains_;
   std::string format_;

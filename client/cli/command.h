@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/base/address.h"
+#include "client/client.h"
 #include "thaw/v1/options.pb.h"
 
 namespace thaw::cli {
@@ -20,7 +20,7 @@ struct Command {
   std::string model;
   v1::ConvertOptions options;
   // None to work in this process.
-  std::optional<Address> server;
+  std::optional<ClientOptions> server;
   bool quiet = false;
   bool verbose = false;
 
@@ -30,6 +30,17 @@ struct Command {
   // The paths of --verify-data and --dump-ir; empty for none.
   std::string verify_data;
   std::string dump_folder;
+
+  // In place of `model`, `output` and `report`, for --output-dir.
+  struct Item {
+    std::string model;
+    std::string output;
+    std::string report;
+  };
+  std::vector<Item> batch;
+  std::string output_folder;
+  // Models at once; 0 for one a CPU.
+  int jobs = 0;
 
   bool json = false;
   bool graph_json = false;

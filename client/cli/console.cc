@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "client/cli/describe.h"
 #include "core/base/text.h"
@@ -19,11 +20,14 @@ void Put(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stder
 
 }  // namespace
 
-Console::Console(bool quiet, bool verbose)
-    : quiet_(quiet), verbose_(verbose), is_terminal_(isatty(STDERR_FILENO) != 0) {}
+Console::Console(bool quiet, bool verbose, std::string label)
+    : quiet_(quiet),
+      verbose_(verbose),
+      is_terminal_(isatty(STDERR_FILENO) != 0),
+      label_(std::move(label)) {}
 
 void Console::OnProgress(std::string_view stage, double fraction) {
-  if (quiet_ || !is_terminal_ || Clock::now() < next_redraw_) return;
+  if (quiet_ || !is_terminal_ || !label_.empty() || Clock::now() < next_redraw_) return;
   next_redraw_ = Clock::now() + kRedrawInterval;
   const double done = fraction > 0 ? std::min(fraction, 1.0) : 0;
   std::string bar(static_cast<size_t>(done * kBarWidth), '#');
@@ -57,7 +61,7 @@ double Console::seconds() const {
 
 void Console::Print(std::string_view text) {
   ClearBar();
-  Put(text);
+  Put(label_.empty() ? std::string(text) : Cat(Escaped(label_), ": ", text));
 }
 
 }  // namespace thaw::cli

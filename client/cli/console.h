@@ -13,7 +13,8 @@ namespace thaw::cli {
 // Prints diagnostics as they come and, on a terminal, a progress bar.
 class Console final : public Listener {
  public:
-  Console(bool quiet, bool verbose);
+  // A `label` tells one model of several: it heads what is printed, and there is no bar.
+  Console(bool quiet, bool verbose, std::string label = "");
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console() override { ClearBar(); }
@@ -37,6 +38,7 @@ class Console final : public Listener {
   bool quiet_;
   bool verbose_;
   bool is_terminal_;
+  std::string label_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point next_redraw_ = start_;
   bool bar_is_shown_ = false;

@@ -1,10 +1,14 @@
 // The thaw command.
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "client/cli/command.h"
@@ -29,8 +33,18 @@ constexpr int kRefused = 1;
 constexpr int kWrongUsage = 2;
 constexpr int kServerUnavailable = 3;
 
-Environment LocalEnvironment() {
-  return {.threads = UsableCpus(), .open_scratch_file = []() -> absl::StatusOr<int> {
+// Who converts: servers, or else this process with so many threads.
+struct Engine {
+  std::optional<Client> client;
+  int threads = UsableCpus();
+
+  explicit Engine(const Command& command) {
+    if (command.server) client.emplace(*command.server);
+  }
+};
+
+Environment LocalEnvironment(const Engine& engine) {
+  return {.threads = engine.threads, .open_scratch_file = []() -> absl::StatusOr<int> {
             absl::StatusOr<File> file = File::CreateUnnamed(TemporaryFolder());
             if (!file.ok()) return file.status();
             return file->Release();
@@ -56,6 +70,18 @@ Code CodeOf(const absl::Status& status) {
   return absl::IsInternal(status) ? Code::kInternal : Code::kWriteFailed;
 }
 
+// The code and the remedy for a call that failed through no fault of the model's.
+std::pair<const char*, const char*> AdviceFor(const absl::Status& status) {
+  if (absl::IsUnauthenticated(status)) {
+    return {"unauthenticated",
+            "give the server's token with --token-file or THAW_TOKEN, over --tls"};
+  }
+  if (absl::IsDeadlineExceeded(status))
+    return {"deadline-exceeded", "allow more time with --timeout"};
+  return {"server-unavailable",
+          "check that a thaw-server runs there, and whether it needs --tls; or leave out --server"};
+}
+
 // Says why the command failed, unless the converter has, and returns the exit status.
 int Fail(const Command& command, const absl::Status& status, Console& console) {
   v1::Diagnostic diagnostic;
@@ -64,10 +90,11 @@ int Fail(const Command& command, const absl::Status& status, Console& console) {
                               absl::IsResourceExhausted(status) || absl::IsInternal(status) ||
                               absl::IsFailedPrecondition(status);
   if (command.server && !is_about_model) {
-    diagnostic.set_code("server-unavailable");
-    diagnostic.set_message(Escaped(Cat(*command.server, ": ", std::string(status.message()))));
-    diagnostic.set_remedy(
-        "check that a thaw-server runs there and try again, or leave out --server");
+    const auto [code, remedy] = AdviceFor(status);
+    diagnostic.set_code(code);
+    diagnostic.set_message(
+        Escaped(Cat(Join(command.server->servers), ": ", std::string(status.message()))));
+    diagnostic.set_remedy(remedy);
     console.OnDiagnostic(diagnostic);
     return kServerUnavailable;
   }
@@ -121,21 +148,22 @@ absl::StatusOr<LocalModel> MapInputs(const Command& command) {
   return model;
 }
 
-absl::StatusOr<v1::Report> ConvertToFile(const Command& command, const LocalModel& model,
-                                         Console& console) {
+absl::StatusOr<v1::Report> ConvertToFile(const Command& command, const Engine& engine,
+                                         const LocalModel& model, Console& console) {
   ResultSink sink(command, model.ids);
   THAW_RETURN_IF_ERROR(sink.CheckDestination());
   absl::StatusOr<v1::Report> report =
-      command.server ? Client(*command.server)
-                           .Convert(model.source, command.options, sink, ObserverFor(console))
-                     : Convert(model.source, command.options, sink, console, LocalEnvironment());
+      engine.client
+          ? engine.client->Convert(model.source, command.options, sink, ObserverFor(console))
+          : Convert(model.source, command.options, sink, console, LocalEnvironment(engine));
   THAW_RETURN_IF_ERROR(report.status());
   THAW_RETURN_IF_ERROR(sink.Commit());
   return report;
 }
 
-int RunConvert(const Command& command) {
-  Console console(command.quiet, command.verbose);
+int RunConvert(const Command& command, const Engine& engine) {
+  const std::string label = command.output_folder.empty() ? "" : command.model;
+  Console console(command.quiet, command.verbose, label);
   const absl::StatusOr<LocalModel> model = MapInputs(command);
   ReportWriter writer(command.report, model.ok() ? model->ids : std::vector<FileId>());
   if (const absl::Status status = writer.CheckDestination(); !status.ok()) {
@@ -143,7 +171,7 @@ int RunConvert(const Command& command) {
   }
 
   absl::StatusOr<v1::Report> report =
-      model.ok() ? ConvertToFile(command, *model, console) : model.status();
+      model.ok() ? ConvertToFile(command, engine, *model, console) : model.status();
   int exit_status = kDone;
   if (report.ok()) {
     console.Remark(Describe(*report, command.output, console.seconds(), command.verbose));
@@ -154,20 +182,61 @@ int RunConvert(const Command& command) {
   }
   console.ClearBar();
   if (const absl::Status status = writer.Write(*report); !status.ok()) {
-    Console fresh(command.quiet, command.verbose);
+    Console fresh(command.quiet, command.verbose, label);
     return Fail(command, status, fresh);
   }
   return exit_status;
 }
 
+// Goes on past a failure, and returns the highest exit status.
+int RunBatch(Command command) {
+  std::error_code error;
+  std::filesystem::create_directories(command.output_folder, error);
+  if (error) {
+    Console console(command.quiet, command.verbose);
+    return Fail(command,
+                absl::FailedPreconditionError(Escaped(Cat(
+                    "'", command.output_folder, "': cannot make the folder: ", error.message()))),
+                console);
+  }
+  const std::vector<Command::Item> items = std::exchange(command.batch, {});
+  Engine engine(command);
+  const int jobs = std::min<int>(command.jobs > 0 ? command.jobs : UsableCpus(), std::ssize(items));
+  engine.threads = std::max(1, engine.threads / jobs);
+
+  std::vector<int> statuses(items.size());
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    Command one = command;
+    for (size_t i = next++; i < items.size(); i = next++) {
+      one.model = items[i].model;
+      one.output = items[i].output;
+      one.report = items[i].report;
+      one.options.set_output_name(Escaped(std::filesystem::path(one.output).filename().native()));
+      statuses[i] = RunConvert(one, engine);
+    }
+  };
+  {
+    std::vector<std::jthread> others;
+    for (int i = 1; i < jobs; ++i) others.emplace_back(work);
+    work();
+  }
+  if (const size_t failed = items.size() - std::ranges::count(statuses, kDone); failed > 0) {
+    std::fprintf(stderr, "%zu of %zu models were not converted\n", failed, items.size());
+  }
+  return std::ranges::max(statuses);
+}
+
 absl::StatusOr<v1::Inspection> InspectPath(const Command& command, Console& console) {
   const absl::StatusOr<LocalModel> model = MapLocalModel(command.model);
   THAW_RETURN_IF_ERROR(model.status());
-  if (command.server) {
-    return Client(*command.server)
-        .Inspect(model->source, command.options, command.graph_json, ObserverFor(console));
+  const Engine engine(command);
+  if (engine.client) {
+    return engine.client->Inspect(model->source, command.options, command.graph_json,
+                                  ObserverFor(console));
   }
-  return Inspect(model->source, command.options, command.graph_json, console, LocalEnvironment());
+  return Inspect(model->source, command.options, command.graph_json, console,
+                 LocalEnvironment(engine));
 }
 
 int RunInspect(const Command& command) {
@@ -203,7 +272,7 @@ int Run(const std::vector<std::string>& arguments) {
   }
   switch (command.action) {
     case Command::Action::kConvert:
-      return RunConvert(command);
+      return command.batch.empty() ? RunConvert(command, Engine(command)) : RunBatch(command);
     case Command::Action::kInspect:
       return RunInspect(command);
     case Command::Action::kListPasses:

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -77,7 +78,8 @@ absl::Status File::Append(std::string_view bytes) const {
 
 absl::StatusOr<Buffer> File::Map() const {
   struct stat info{};
-  if (fstat(descriptor_, &info) != 0) return SystemError("cannot map");
+  // The C library's fstat uses a call that also takes paths, which a worker's sandbox denies.
+  if (syscall(SYS_fstat, descriptor_, &info) != 0) return SystemError("cannot map");
   const auto size = static_cast<size_t>(info.st_size);
   if (size == 0) return Buffer(std::string());
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_, 0);

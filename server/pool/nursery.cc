@@ -1,7 +1,9 @@
 #include "server/pool/nursery.h"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,17 +21,38 @@ namespace thaw::server {
 namespace {
 
 // A request is kFork, answered by a process id with its channel or else by an error's text; or the
-// id of a worker to reap, answered by how it ended.
+// id of a worker to reap, answered by its wait status.
 constexpr const char* kFork = "fork";
 constexpr int kChannelDescriptor = 3;
 
-std::string KillAndWait(pid_t pid) {
+// A worker that stops in the middle of a message must not hold its caller for ever.
+constexpr timeval kMessageTimeout{.tv_sec = 30};
+
+int KillAndWait(pid_t pid) {
   kill(pid, SIGKILL);
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-  if (WIFEXITED(status)) return Cat("exited with status ", WEXITSTATUS(status));
-  const char* name = sigabbrev_np(WTERMSIG(status));
-  return Cat("was ended by signal ", WTERMSIG(status), " (", name != nullptr ? name : "?", ")");
+  return status;
+}
+
+Ending EndingOf(int wait_status) {
+  if (WIFEXITED(wait_status)) return {.text = Cat("exited with status ", WEXITSTATUS(wait_status))};
+  const int signal = WTERMSIG(wait_status);
+  const char* name = sigabbrev_np(signal);
+  return {.text = Cat("was ended by signal ", signal, " (", name != nullptr ? name : "?", ")"),
+          .was_killed = signal == SIGKILL || signal == SIGTERM || signal == SIGINT};
+}
+
+// The server's environment may hold secrets, so workers get only what a program needs to start.
+std::vector<char*> NeededEnvironment() {
+  std::vector<char*> needed;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::string_view name = text.substr(0, text.find('='));
+    if (name == "LD_LIBRARY_PATH" || name.ends_with("SAN_OPTIONS")) needed.push_back(*entry);
+  }
+  needed.push_back(nullptr);
+  return needed;
 }
 
 absl::Status ForkWorker(const Channel& server, const std::function<void(const Channel&)>& work) {
@@ -64,16 +87,22 @@ absl::StatusOr<Worker> Nursery::Fork() {
     Ask(Cat(pid)).IgnoreError();
     return absl::UnavailableError("too many files are open");
   }
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    setsockopt(reply->files.front().descriptor(), SOL_SOCKET, option, &kMessageTimeout,
+               sizeof(kMessageTimeout));
+  }
   return Worker{
       .pid = pid, .generation = generation_, .channel = Channel(std::move(reply->files.front()))};
 }
 
-std::string Nursery::Reap(Worker worker) {
+Ending Nursery::Reap(Worker worker) {
   const std::scoped_lock lock(mutex_);
   if (worker.generation == generation_) {
-    if (auto reply = Ask(Cat(worker.pid)); reply.ok()) return std::move(reply->bytes);
+    const absl::StatusOr<Channel::Message> reply = Ask(Cat(worker.pid));
+    if (int status = 0; reply.ok() && absl::SimpleAtoi(reply->bytes, &status))
+      return EndingOf(status);
   }
-  return "was ended along with its parent";
+  return {.text = "was ended along with its parent", .was_killed = true};
 }
 
 absl::Status Nursery::Start() {
@@ -84,6 +113,10 @@ absl::Status Nursery::Start() {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends->second.descriptor(), kChannelDescriptor);
   posix_spawn_file_actions_addclosefrom_np(&actions, kChannelDescriptor + 1);
+  // No worker may read or write the server's log.
+  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_addopen(&actions, standard, "/dev/null", O_RDWR, 0);
+  }
   // In a group of their own, workers are spared the Ctrl-C that tells the server to finish up.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -97,8 +130,8 @@ absl::Status Nursery::Start() {
   arguments.reserve(command.size() + 1);
   for (std::string& argument : command) arguments.push_back(argument.data());
   arguments.push_back(nullptr);
-  const int error =
-      posix_spawn(&pid_, arguments.front(), &actions, &attributes, arguments.data(), environ);
+  const int error = posix_spawn(&pid_, arguments.front(), &actions, &attributes, arguments.data(),
+                                NeededEnvironment().data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return absl::ErrnoToStatus(error, "cannot run " + command.front());
@@ -130,7 +163,7 @@ int RunNursery(const std::function<void(const Channel&)>& work) {
     pid_t pid = 0;
     const bool is_reap = absl::SimpleAtoi(request->bytes, &pid) && pid > 0;
     const absl::Status answered =
-        is_reap ? server.Send(KillAndWait(pid)) : ForkWorker(server, work);
+        is_reap ? server.Send(Cat(KillAndWait(pid))) : ForkWorker(server, work);
     if (!answered.ok()) return EXIT_FAILURE;
   }
 }

@@ -24,6 +24,13 @@ struct Worker {
   Channel channel;
 };
 
+struct Ending {
+  // Such as "was ended by signal 11 (SEGV)".
+  std::string text;
+  // By a signal that a process sends, unlike those that a fault raises.
+  bool was_killed = false;
+};
+
 // The server's side. Starts the process when it is needed, and again if it has died. Thread-safe.
 class Nursery {
  public:
@@ -34,8 +41,8 @@ class Nursery {
   ~Nursery() { Stop(); }
 
   absl::StatusOr<Worker> Fork();
-  // Kills the worker if it still runs, and says how it ended: "was ended by signal 11 (SEGV)".
-  std::string Reap(Worker worker);
+  // Kills the worker if it still runs.
+  Ending Reap(Worker worker);
 
  private:
   absl::Status Start();

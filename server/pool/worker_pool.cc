@@ -4,8 +4,10 @@
 #include <optional>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "server/pool/reason.h"
 
 namespace thaw::server {
 namespace {
@@ -39,44 +41,82 @@ WorkerPool::~WorkerPool() {
 }
 
 absl::Status WorkerPool::Run(const Job& job) {
-  if (!WaitForTurn(job)) return Cancelled();
+  const Lane lane = WaitForTurn(job);
+  if (lane == Lane::kNone) return Cancelled();
+  const absl::Cleanup give_up_turn = [&] {
+    const std::scoped_lock lock(mutex_);
+    --(lane == Lane::kFast ? busy_in_fast_ : busy_in_main_);
+    HandOutTurns();
+  };
   job.on_start();
-  absl::Status status = RunInTurn(job);
-  const std::scoped_lock lock(mutex_);
-  --busy_;
-  if (!waiting_.empty()) waiting_.front().notify_one();
-  return status;
+  absl::Status status = RunOnce(job);
+  if (!absl::IsAborted(status)) return status;
+  THAW_RETURN_IF_ERROR(job.on_retry());
+  status = RunOnce(job);
+  if (!absl::IsAborted(status)) return status;
+  return absl::InternalError(Cat(std::string(status.message()), ", as was one before it"));
 }
 
 WorkerPool::Load WorkerPool::load() const {
   const std::scoped_lock lock(mutex_);
-  return {.waiting = static_cast<int>(waiting_.size()), .busy = busy_};
+  return {.waiting = static_cast<int>(waiting_.size()), .busy = busy_in_main_ + busy_in_fast_};
 }
 
-bool WorkerPool::WaitForTurn(const Job& job) {
+WorkerPool::Lane WorkerPool::WaitForTurn(const Job& job) {
+  Waiter waiter{.is_small = job.is_small};
   std::unique_lock lock(mutex_);
-  const auto place = waiting_.emplace(waiting_.end());
-  const auto is_next = [&] { return place == waiting_.begin() && busy_ < size_; };
+  waiting_.push_back(&waiter);
+  HandOutTurns();
+  const auto has_turn = [&] { return waiter.lane != Lane::kNone; };
   bool is_cancelled = false;
-  while (!is_cancelled && !place->wait_for(lock, kCancelCheckInterval, is_next)) {
+  while (!is_cancelled && !waiter.turn.wait_for(lock, kCancelCheckInterval, has_turn)) {
     lock.unlock();
     is_cancelled = job.is_cancelled();
     lock.lock();
   }
-  waiting_.erase(place);
-  if (!is_cancelled) ++busy_;
-  if (!waiting_.empty() && busy_ < size_) waiting_.front().notify_one();
-  return !is_cancelled;
+  if (!has_turn()) waiting_.remove(&waiter);
+  return waiter.lane;
 }
 
-absl::Status WorkerPool::RunInTurn(const Job& job) {
+void WorkerPool::HandOutTurns() {
+  for (auto next = waiting_.begin();
+       next != waiting_.end() && (busy_in_main_ < size_ || busy_in_fast_ == 0);) {
+    Waiter& waiter = **next;
+    if (waiter.is_small && busy_in_fast_ == 0) {
+      waiter.lane = Lane::kFast;
+      ++busy_in_fast_;
+    } else if (busy_in_main_ < size_) {
+      waiter.lane = Lane::kMain;
+      ++busy_in_main_;
+    } else {
+      ++next;
+      continue;
+    }
+    waiter.turn.notify_one();
+    next = waiting_.erase(next);
+  }
+}
+
+absl::Status WorkerPool::RunOnce(const Job& job) {
   absl::StatusOr<Worker> worker = Assign(job);
   THAW_RETURN_IF_ERROR(worker.status());
+  const auto deadline = std::chrono::steady_clock::now() + job.time_limit;
   while (!job.is_cancelled()) {
+    if (std::chrono::steady_clock::now() >= deadline) {
+      nursery_.Reap(*std::move(worker));
+      job.on_loss("timeout");
+      const double seconds = std::chrono::duration<double>(job.time_limit).count();
+      return Because("job-seconds", absl::ResourceExhaustedError(
+                                        Cat("the job took longer than the server's limit of ",
+                                            seconds, " s (--job-seconds)")));
+    }
     if (!worker->channel.Wait(kCancelCheckInterval)) continue;
     const absl::StatusOr<Channel::Message> message = worker->channel.Receive();
     if (!message.ok()) {
-      return absl::InternalError(Cat("the worker process ", nursery_.Reap(*std::move(worker))));
+      const Ending ending = nursery_.Reap(*std::move(worker));
+      job.on_loss(ending.was_killed ? "killed" : "crashed");
+      return {ending.was_killed ? absl::StatusCode::kAborted : absl::StatusCode::kInternal,
+              Cat("the worker process ", ending.text)};
     }
     if (job.on_message(message->bytes)) {
       Retire(*std::move(worker));
@@ -84,6 +124,7 @@ absl::Status WorkerPool::RunInTurn(const Job& job) {
     }
   }
   nursery_.Reap(*std::move(worker));
+  job.on_loss("cancelled");
   return Cancelled();
 }
 

@@ -31,7 +31,9 @@ def test_unreachable_server_exits_with_3(thaw, tmp_path):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{silent.getsockname()[1]}"
-        done = thaw("convert", EXAMPLE, "-o", tmp_path / "m.onnx", "--server", address)
+        done = thaw(
+            "convert", EXAMPLE, "-o", tmp_path / "m.onnx", "--server", address, "--retries=1"
+        )
     assert done.returncode == 3
     assert address in done.stderr
     assert not list(tmp_path.iterdir())

@@ -1,45 +1,17 @@
 """Load, faults, metrics, start and stop."""
 
-import queue
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
-import pytest
 
 from tests.support.programs import run_program
-from tests.support.server import EXAMPLE, Server, wait_for
-
-
-class HeldCall:
-    """A call that has been accepted, and uploads the example only when told to finish."""
-
-    def __init__(self, server):
-        self._requests = queue.SimpleQueue()
-        self._requests.put({"header": {"files": [{"name": "m", "size": EXAMPLE.stat().st_size}]}})
-        self.responses = server.convert(iter(self._requests.get, None))
-        assert next(self.responses).HasField("accepted")
-
-    def upload(self):
-        self._requests.put({"chunk": {"data": EXAMPLE.read_bytes()}})
-        self._requests.put(None)
-
-    def finish(self):
-        self.upload()
-        assert list(self.responses)[-1].HasField("report")
-
-
-def stalled_worker(server):
-    """Stops the only spare, so that the next job stays under way."""
-    (worker,) = wait_for(lambda: server.workers)
-    worker.suspend()
-    wait_for(lambda: worker.status() == psutil.STATUS_STOPPED)
-    return worker
+from tests.support.server import EXAMPLE, HeldCall, Server, stalled_worker, wait_for
 
 
 def test_a_full_server_answers_busy(thaw, tmp_path):
     with Server(tmp_path, "--workers", "1", "--queue", "1") as server:
         calls = [HeldCall(server), HeldCall(server)]
-        done = thaw("convert", EXAMPLE, "-o", tmp_path / "m.onnx", "--server", server.address)
+        done = thaw("inspect", EXAMPLE, "--server", server.address, "--retries", "0")
         assert done.returncode == 3
         assert "busy" in done.stderr
         for call in calls:
@@ -47,16 +19,17 @@ def test_a_full_server_answers_busy(thaw, tmp_path):
         thaw.convert(EXAMPLE, "--server", server.address)
 
 
-def test_a_dead_worker_fails_only_its_call(thaw, tmp_path):
-    with Server(tmp_path, "--workers", "1") as server, ThreadPoolExecutor() as threads:
+def test_a_job_whose_worker_is_killed_gets_another(thaw, tmp_path):
+    flags = ["--workers", "1", "--small-model", "0"]
+    with Server(tmp_path, *flags) as server, ThreadPoolExecutor() as threads:
         worker = stalled_worker(server)
-        doomed = threads.submit(thaw.refusal, EXAMPLE, "--server", server.address)
+        victim = threads.submit(thaw.convert, EXAMPLE, "--server", server.address)
         wait_for(lambda: server.metric("thaw_busy_workers") == 1)
         queued = HeldCall(server)
         queued.upload()
         wait_for(lambda: server.metric("thaw_queue_depth") == 1)
         worker.kill()
-        assert "worker process was ended by signal 9" in doomed.result()
+        assert victim.result().path.read_bytes() == thaw.convert(EXAMPLE).path.read_bytes()
         assert list(queued.responses)[-1].HasField("report")
 
 
@@ -86,7 +59,7 @@ def test_sigterm_finishes_calls_and_takes_no_more(thaw, tmp_path):
         server.process.terminate()
         wait_for(lambda: server.get("/readyz")[0] == 503)
         assert server.get("/healthz")[0] == 200
-        assert thaw("inspect", EXAMPLE, "--server", server.address).returncode == 3
+        assert thaw("inspect", EXAMPLE, "--server", server.address, "--retries=0").returncode == 3
         call.finish()
 
 
@@ -102,10 +75,16 @@ def test_metrics(thaw, tmp_path):
             assert server.metric(f'thaw_stage_duration_seconds_count{{stage="{stage}"}}') == count
 
 
-def test_a_model_past_the_limit_is_refused_before_its_upload(thaw, tmp_path):
-    with Server(tmp_path, "--max-upload", "1KiB") as server:
-        assert "limit of 1024 bytes" in thaw.refusal(EXAMPLE, "--server", server.address)
-        assert server.metric("thaw_received_bytes_total") == 0
+def test_metrics_of_refusals_are_bounded(thaw, tmp_path):
+    ops = ["Frob", "Frob", "Not a name", *(f"Op{number}" for number in range(300))]
+    model = tmp_path / "m.pbtxt"
+    model.write_text("".join(f'node {{ name: "n{n}" op: "{op}" }}' for n, op in enumerate(ops)))
+    outputs = ",".join(f"n{number}" for number in range(len(ops)))
+    with Server(tmp_path) as server:
+        thaw.refusal(model, "--outputs", outputs, "--server", server.address)
+        assert server.metric('thaw_refusals_total{reason="unsupported-op"}') == 1
+        assert server.metric('thaw_unsupported_ops_total{op="Frob"}') == 1
+        assert server.get("/metrics")[1].count("thaw_unsupported_ops_total{") == 201
 
 
 def test_a_taken_port_is_an_error(server):
@@ -113,17 +92,3 @@ def test_a_taken_port_is_an_error(server):
         done = run_program("thaw-server", "--listen", grpc, "--metrics-listen", metrics)
         assert done.returncode == 1
         assert "choose another address" in done.stderr
-
-
-@pytest.mark.parametrize(
-    ("flags", "cause"),
-    [
-        (["--workers", "0"], "--workers"),
-        (["--listen", "50051"], "HOST:PORT"),
-        (["--listen", "0.0.0.0:0"], "--insecure"),
-    ],
-)
-def test_wrong_usage(flags, cause):
-    done = run_program("thaw-server", *flags)
-    assert done.returncode == 2
-    assert cause in done.stderr

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import zlib
 
 import grpc
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from tests.support.server import EXAMPLE, SERVICE
 
 INVALID = grpc.StatusCode.INVALID_ARGUMENT
+DAMAGED = grpc.StatusCode.DATA_LOSS
 TOO_LARGE = grpc.StatusCode.RESOURCE_EXHAUSTED
 
 
@@ -30,6 +32,7 @@ def test_parts_come_in_order_whatever_the_chunk_size(thaw, server):
     assert parts == sorted(parts, key=order.index)
     assert set(parts) >= set(order) - {"diagnostic"}
     assert b"".join(r.chunk.data for r in responses) == thaw.convert(EXAMPLE).path.read_bytes()
+    assert responses[-2].chunk.crc32 == zlib.crc32(b"".join(r.chunk.data for r in responses))
 
 
 @pytest.mark.parametrize(
@@ -42,6 +45,7 @@ def test_parts_come_in_order_whatever_the_chunk_size(thaw, server):
         ([header(("a", 3)), chunk(b"x")], INVALID, "after 1 of the 3 bytes"),
         ([header(("a", 1)), chunk(b"x"), chunk(b"y")], INVALID, "more than the 1 bytes"),
         ([header(("a", 1)), chunk(b"x", file=-1)], INVALID, "file -1"),
+        ([header(("a", 1)), {"chunk": {"data": b"x", "crc32": 0}}], DAMAGED, "checksum"),
         ([header(("a", -1))], INVALID, "negative"),
         ([header(("a", 1), ("a", 1))], INVALID, "twice"),
         *[([header((name, 1))], INVALID, "inside the model") for name in ("", "/a", "a/../../b")],

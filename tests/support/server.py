@@ -1,8 +1,12 @@
 """A thaw-server on loopback, and its API for tests that speak gRPC themselves."""
 
+import contextlib
 import functools
 import http.client
+import json
+import queue
 import re
+import socket
 import subprocess
 import tempfile
 import time
@@ -16,6 +20,7 @@ from tests.support.programs import BIN_DIR, ROOT, SECONDS_PER_RUN
 
 EXAMPLE = ROOT / "examples/shapes.pb"
 SERVICE = "thaw.v1.ConverterService"
+LOOPBACK = ["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]
 
 
 def wait_for(condition):
@@ -50,9 +55,8 @@ class Server:
     def __init__(self, folder: Path, *flags):
         self.scratch = Path(tempfile.mkdtemp(dir=folder))
         self._log = self.scratch.with_suffix(".log")
-        ports = ["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]
         with self._log.open("w") as log:
-            command = [BIN_DIR / "thaw-server", *ports, "--scratch-dir", self.scratch, *flags]
+            command = [BIN_DIR / "thaw-server", *LOOPBACK, "--scratch-dir", self.scratch, *flags]
             self.process = subprocess.Popen(command, stderr=log)
         self.address, self.metrics_address = wait_for(self._addresses).groups()
         self.channel = grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)])
@@ -72,6 +76,11 @@ class Server:
     @property
     def log(self):
         return self._log.read_text()
+
+    @property
+    def calls(self):
+        """The log's records of calls. Every line must be JSON."""
+        return [line for line in map(json.loads, self.log.splitlines()) if "request_id" in line]
 
     @property
     def workers(self):
@@ -98,3 +107,38 @@ class Server:
             message_class("ConvertResponse").FromString,
         )
         return call(iter(requests), timeout=SECONDS_PER_RUN)
+
+
+class HeldCall:
+    """A call that has been accepted, and uploads the example only when told to finish."""
+
+    def __init__(self, server, size=None):
+        self._requests = queue.SimpleQueue()
+        files = [{"name": "m", "size": size or EXAMPLE.stat().st_size}]
+        self._requests.put({"header": {"files": files}})
+        self.responses = server.convert(iter(self._requests.get, None))
+        assert next(self.responses).HasField("accepted")
+
+    def upload(self):
+        self._requests.put({"chunk": {"data": EXAMPLE.read_bytes()}})
+        self._requests.put(None)
+
+    def finish(self):
+        self.upload()
+        assert list(self.responses)[-1].HasField("report")
+
+
+def stalled_worker(server):
+    """Stops the only spare, so that the next job stays under way."""
+    (worker,) = wait_for(lambda: server.workers)
+    worker.suspend()
+    wait_for(lambda: worker.status() == psutil.STATUS_STOPPED)
+    return worker
+
+
+@contextlib.contextmanager
+def closed_port():
+    """An address that is ours, and where nothing listens."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{holder.getsockname()[1]}"

@@ -4,12 +4,14 @@
 #include <array>
 #include <chrono>
 #include <csignal>
+#include <future>
 #include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "server/pool/admission.h"
+#include "server/pool/watchdog.h"
 #include "server/pool/worker_pool.h"
 
 namespace thaw::server {
@@ -68,7 +70,7 @@ TEST(WorkerPoolTest, PassesDescriptorsAndLargeMessages) {
 TEST(WorkerPoolTest, FailsOnlyTheJobWhoseWorkerDies) {
   WorkerPool pool({SCRIPTED_WORKER}, 2);
   const std::jthread bystander = Occupy(pool);
-  EXPECT_EQ(Ask(pool, "die"), "INTERNAL: the worker process was ended by signal 15 (TERM)");
+  EXPECT_EQ(Ask(pool, "crash"), "INTERNAL: the worker process was ended by signal 10 (USR1)");
   EXPECT_EQ(Ask(pool, "next"), "next");
 }
 
@@ -131,16 +133,83 @@ TEST(WorkerPoolTest, IsUnavailableWhenNoWorkerStarts) {
   EXPECT_THAT(Ask(pool, ""), HasSubstr("UNAVAILABLE: cannot start a worker"));
 }
 
+TEST(WorkerPoolTest, GivesAKilledJobOneMoreWorker) {
+  WorkerPool pool({SCRIPTED_WORKER}, 1);
+  const File file = *File::CreateUnnamed(TemporaryFolder());
+  const std::array descriptors = {file.descriptor()};
+  EXPECT_EQ(Ask(pool, "die if empty",
+                {.descriptors = descriptors, .on_retry = [&] { return file.Append("x"); }}),
+            "die if empty");
+  std::vector<std::string> losses;
+  const auto note = [&](const char* how) { losses.emplace_back(how); };
+  EXPECT_THAT(Ask(pool, "die", {.on_loss = note}), HasSubstr("(TERM), as was one before it"));
+  EXPECT_THAT(Ask(pool, "crash", {.on_loss = note}), HasSubstr("INTERNAL"));
+  EXPECT_THAT(losses, ElementsAre("killed", "killed", "crashed"));
+}
+
+TEST(WorkerPoolTest, EndsAJobAtItsTimeLimit) {
+  WorkerPool pool({SCRIPTED_WORKER}, 1);
+  EXPECT_TRUE(absl::IsResourceExhausted(
+      pool.Run({.request = "hang", .time_limit = 1ms, .on_message = [](const std::string&) {
+                  return false;
+                }})));
+  EXPECT_EQ(Ask(pool, "next"), "next");
+}
+
+TEST(WorkerPoolTest, RunsSmallJobsPastLargeOnes) {
+  WorkerPool pool({SCRIPTED_WORKER}, 1);
+  const std::jthread running = Occupy(pool);
+  const std::jthread waiting = Occupy(pool);
+  AwaitLoad(pool, 1, 1);
+  EXPECT_EQ(Ask(pool, "small", {.is_small = true}), "small");
+  EXPECT_EQ(pool.load().waiting, 1);
+}
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST(SandboxTest, LeavesAWorkerItsThreadsAndDescriptorsAlone) {
+  WorkerPool pool({SCRIPTED_WORKER}, 1);
+  const File file = *File::CreateUnnamed(TemporaryFolder());
+  const std::array descriptors = {file.descriptor()};
+  EXPECT_EQ(Ask(pool, "sandbox", {.descriptors = descriptors}),
+            "thread, little memory, small file");
+}
+#endif
+
+TEST(WatchdogTest, FiresOnlyTimersThatRun) {
+  Watchdog watchdog(1ms);
+  std::promise<void> fired;
+  const Watchdog::Timer stopped(watchdog, [] { ADD_FAILURE(); });
+  Watchdog::Timer running(watchdog, [&] { fired.set_value(); });
+  running.Restart();
+  fired.get_future().wait();
+  EXPECT_TRUE(running.has_expired());
+  EXPECT_FALSE(stopped.has_expired());
+}
+
+TEST(AdmissionTest, BoundsTheBytesOfLargeModelsAndKeepsPlacesForSmallOnes) {
+  Admission admission({.calls = 4, .bytes = 100, .small_bytes = 10});
+  {
+    const auto alone = admission.Enter(500);
+    EXPECT_TRUE(alone.ok());
+    EXPECT_FALSE(admission.Enter(10).ok());
+    EXPECT_TRUE(admission.Enter(9).ok());
+  }
+  const std::array held = {admission.Enter(30), admission.Enter(30), admission.Enter(30)};
+  EXPECT_EQ(admission.bytes(), 90);
+  EXPECT_THAT(admission.Enter(10).status().ToString(), HasSubstr("places for large models"));
+  EXPECT_TRUE(admission.Enter(9).ok());
+}
+
 TEST(AdmissionTest, AdmitsUpToItsCapacityUntilClosed) {
-  Admission admission(2);
-  auto first = admission.Enter();
-  auto second = admission.Enter();
-  EXPECT_THAT(admission.Enter().status().ToString(), HasSubstr("UNAVAILABLE: the server is busy"));
+  Admission admission({.calls = 2});
+  auto first = admission.Enter(0);
+  auto second = admission.Enter(0);
+  EXPECT_THAT(admission.Enter(0).status().ToString(), HasSubstr("UNAVAILABLE: the server is busy"));
   first->reset();
-  EXPECT_TRUE(admission.Enter().ok());
+  EXPECT_TRUE(admission.Enter(0).ok());
 
   admission.Close();
-  EXPECT_THAT(admission.Enter().status().ToString(), HasSubstr("stopping"));
+  EXPECT_THAT(admission.Enter(0).status().ToString(), HasSubstr("stopping"));
   EXPECT_FALSE(admission.WaitUntilEmpty(0ms));
   second->reset();
   EXPECT_TRUE(admission.WaitUntilEmpty(0ms));
