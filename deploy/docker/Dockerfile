@@ -23,11 +23,11 @@ RUN apt-get update \
  && rm -rf /var/lib/apt/lists/* \
  && install -d -m 1777 /scratch
 COPY --from=build /out/bin/ /usr/local/bin/
-COPY LICENSE /usr/local/share/thaw/
+COPY LICENSE examples/shapes.pb /usr/local/share/thaw/
 USER 65532:65532
 ENV TMPDIR=/scratch
 VOLUME /scratch
 EXPOSE 50051 9090
 ENTRYPOINT ["thaw-server"]
-# Serving beyond loopback needs --insecure, and the image leaves that choice to whoever runs it.
+# Serving beyond loopback needs TLS and authentication, or --insecure: whoever runs it chooses.
 CMD ["--help"]

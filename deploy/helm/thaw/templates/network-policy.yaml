@@ -2,20 +2,27 @@
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  {{- include "thaw.metadata" . | nindent 2 }}
+  {{- include "thaw.metadata" (list . "") | nindent 2 }}
 spec:
   podSelector:
     matchLabels:
       {{- include "thaw.selector" . | nindent 6 }}
-  # The server makes no connections of its own.
   policyTypes: [Ingress, Egress]
   ingress:
-    - ports:
-        - port: metrics
-    {{- /* An empty "from" would admit everyone. */}}
-    {{- with .Values.networkPolicy.from }}
-    - from: {{ toJson . }}
+    - from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: {{ .Chart.Name }}-test
+              app.kubernetes.io/instance: {{ .Release.Name | quote }}
+        {{- range .Values.networkPolicy.from }}
+        - {{ toJson . }}
+        {{- end }}
       ports:
         - port: grpc
+    {{- /* An empty "from" would admit everyone. */}}
+    {{- with .Values.networkPolicy.metricsFrom }}
+    - from: {{ toJson . }}
+      ports:
+        - port: metrics
     {{- end }}
 {{- end }}

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "thaw.metadata" . | nindent 2 }}
+  {{- include "thaw.metadata" (list . "") | nindent 2 }}
 spec:
   selector:
     {{- include "thaw.selector" . | nindent 4 }}
@@ -9,7 +9,20 @@ spec:
     - name: grpc
       port: {{ .Values.service.port }}
       targetPort: grpc
-      appProtocol: kubernetes.io/h2c
+      appProtocol: {{ ternary "https" "kubernetes.io/h2c" .Values.tls.enabled }}
     - name: metrics
       port: {{ .Values.service.metricsPort }}
       targetPort: metrics
+---
+# Names every ready pod, so that a client can spread its calls over them.
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "thaw.metadata" (list . "-headless") | nindent 2 }}
+spec:
+  clusterIP: None
+  selector:
+    {{- include "thaw.selector" . | nindent 4 }}
+  ports:
+    - name: grpc
+      port: 50051
