@@ -10,9 +10,9 @@ include(cmake/targets.cmake)
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 # Debian 12 has no CONFIG file for protobuf, and gRPC needs it found first.
-find_package(Protobuf MODULE REQUIRED)
+find_package(Protobuf REQUIRED)
 
-foreach(part protos core client server examples)
+foreach(part protos core client server examples bench/echo)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()
