@@ -333,6 +333,72 @@ def normalize(d, x, pool):
     return tf.nn.batch_normalization(x, mean, variance, offset, scale, 0.1)
 
 
+def spelt_activation(d, x, pool):
+    """Spellings that the passes fuse, at times with a number that they must not accept."""
+
+    def about(number):
+        return number * d.choice(1, 1, 1, 1, 1, 1.01, -1)
+
+    def times(*factors):
+        product, *rest = (factors[i] for i in d.permutation(len(factors)))
+        for factor in rest:
+            product = product * factor
+        return product
+
+    def slope():
+        return d.choice(about(0.2), 1.5, 0.0) if d.bool() else operand_like(d, x)
+
+    def inner():
+        return about(math.sqrt(2 / math.pi)) * (x + about(0.044715) * d.choice(x**3, x * x * x))
+
+    relu, half = tf.nn.relu, about(0.5)
+    forms = [
+        lambda: times(x, half, about(1) + tf.math.erf(x / about(math.sqrt(2)))),
+        lambda: times(x, half, tf.math.erfc(-x * about(math.sqrt(0.5)))),
+        lambda: times(x, half, 1 + tf.tanh(inner())),
+        lambda: times(x, tf.sigmoid(x * about(1))),
+        lambda: times(x, tf.nn.relu6(x + about(3)), about(1 / 6)),
+        lambda: tf.nn.relu6(x + about(3)) / about(6),
+        lambda: tf.clip_by_value(x * about(0.2) + half, 0, abs(about(1))),
+        lambda: relu(x) - slope() * relu(-x),
+        lambda: relu(x) + times(x - tf.abs(x), slope(), half),
+        lambda: relu(x) + tf.minimum(x, d.choice(0, 0, 0.5)) * slope(),
+        lambda: tf.maximum(*[x, x * slope()][:: d.choice(1, -1)]),
+    ]
+    return d.choice(*forms)()
+
+
+def spelt_norm(d, x, pool):
+    """Layer, instance, group, RMS and L2 norms, and near misses of them."""
+    x = with_rank(x, 2)
+    shape = [size_of(d, x, axis) for axis in range(rank(x))]
+    whole, last = sizes(x), rank(x) - 1
+    axes = d.choice(
+        [-1], [last], [*range(1, last)] or [0], [*range(1, last + 1)], d.axes(rank(x), 1)
+    )
+    if is_grouped := rank(x) in (3, 4) and d.bool(0.3):
+        groups = d.choice(*(n for n in (1, 2, 4) if whole[-1] % n == 0))
+        split = [groups, whole[-1] // groups]
+        x = _sized(tf.reshape(x, shape[:-1] + split), whole[:-1] + split)
+        axes = [*range(1, last), last + 1]
+
+    def mean(y):
+        return tf.reduce_mean(y, axes if d.bool(0.9) else d.axes(rank(x), 1), keepdims=True)
+
+    centred = x - mean(x) if is_grouped or d.bool(0.7) else x
+    squares = d.choice(tf.square, lambda y: y * y, lambda y: y**2)(centred)
+    if d.bool(0.15):
+        spread = tf.maximum(tf.reduce_sum(squares, axes, keepdims=True), 0.1)
+    else:
+        spread = mean(squares) + 0.1
+    y = centred if d.bool(0.9) else x
+    y = y * tf.math.rsqrt(spread) if d.bool() else y / tf.sqrt(spread)
+    for op in (tf.multiply, tf.add)[: d.int(0, 2)]:
+        y = op(y, operand_like(d, y))
+    pool += [centred] * d.bool(0.2)
+    return _sized(tf.reshape(y, shape), whole) if is_grouped else y
+
+
 def softmax(d, x, pool):
     return d.choice(raw.Softmax, raw.Softmax, raw.LogSoftmax)(logits=with_rank(x, 1))
 
@@ -361,7 +427,7 @@ MOVEMENTS = [transpose, transpose, reshape, reshape, squeeze_or_expand, strided_
 MOVEMENTS += [pad, concat, split, stack, gather, tile_or_reverse]
 ARITHMETIC = [with_constant, with_constant, join, join, sign_change, select]
 EXACT = [compare, cast_and_back]
-POINTWISE = [activation, activation, gate, divide, bias, batch_norm]
+POINTWISE = [activation, activation, spelt_activation, gate, divide, bias, batch_norm]
 SPATIAL = [convolution, convolution, convolution, depthwise, transposed_convolution, pooling]
 SPATIAL += [resize, space_and_depth]
-SEQUENCE = [dense, dense, attention, normalize, softmax]
+SEQUENCE = [dense, dense, attention, normalize, spelt_norm, softmax]

@@ -23,3 +23,16 @@ def test_a_run_fails_rather_than_guess_the_bits_of_a_nan(thaw):
     converted = thaw.check_graph(graph, {"x:0": np.float32([1.5, -np.inf])}, ["bits:0"])
     with pytest.raises(InvalidArgument, match="bits"):
         converted.run({"x:0": np.int32([0, -1]).view(np.float32)})
+
+
+def test_a_long_row_of_branches_does_not_exhaust_the_stack(thaw):
+    with tf.Graph().as_default() as graph:
+        tf.compat.v1.placeholder(tf.float32, [3], "y0")
+        tf.compat.v1.placeholder(tf.bool, [], "flag")
+    graph_def, count = graph.as_graph_def(), 15_000
+    for i in range(count):
+        graph_def.node.add(name=f"sides{i}", op="Switch", input=[f"y{i}", "flag"])
+        graph_def.node.add(name=f"sin{i}", op="Sin", input=[f"sides{i}:0"])
+        graph_def.node.add(name=f"cos{i}", op="Cos", input=[f"sides{i}:1"])
+        graph_def.node.add(name=f"y{i + 1}", op="Merge", input=[f"sin{i}", f"cos{i}"])
+    assert thaw.convert(graph_def, "--outputs", f"y{count}:0").op_types.count("If") == count

@@ -1,6 +1,7 @@
 // Where ONNX lacks a layer, the decomposition is the spelling that ONNX Runtime fuses again.
 #include "core/ir/ops/layers.h"
 
+#include <algorithm>
 #include <array>
 #include <numbers>
 
@@ -83,12 +84,20 @@ Values DecomposeL2Normalize(const Node& node) {
 
 Values DecomposeChannelAffine(const Node& node) { return {ScaledByChannel(node, node.input(0))}; }
 
+bool MeetsAHalf(Value x) {
+  return std::any_of(x.uses().begin(), x.uses().end(), [](const Use& use) {
+    return use.user->input_count() == 2 && UniformValue(use.user->input(1 - use.operand)) == 0.5;
+  });
+}
+
 Values DecomposeGelu(const Node& node) {
   const Value x = node.input(0);
   if (!node.attrs().Bool("approximate")) {
     return {x * (Make(op::kErf, {x / std::numbers::sqrt2}) + 1) * 0.5};
   }
-  return {x * 0.5 * (Tanh((x + Pow(x, 3) * kGeluCubic) * kGeluSlope) + 1)};
+  const Value gate = Tanh((x + Pow(x, 3) * kGeluCubic) * kGeluSlope) + 1;
+  // When it fuses, the runtime deletes x * 0.5 even if something else needs that too.
+  return {MeetsAHalf(x) ? x * (gate * 0.5) : x * 0.5 * gate};
 }
 
 Values DecomposeSwish(const Node& node) { return {node.input(0) * Sigmoid(node.input(0))}; }

@@ -97,10 +97,29 @@ class Walk {
     return onnx.Emit("SequenceErase", {longer}, {}, type);
   }
 
-  // Lowers all that `root` needs. This recurses only into bodies, whose nesting is limited.
+  // The node whose bodies an open node has, which may be none.
+  const Node& OwnerOfBodies(const Node& node) const {
+    const bool has_taken_them = node.Is(kOnnxNode) && node.attrs().Has("_bodies");
+    return has_taken_them ? module_.node(node.attrs().Int("_bodies")) : node;
+  }
+
+  // What must be lowered before an open node is closed. The results of its bodies are among them,
+  // so that a row of nodes whose bodies each use the one before does not deepen the call stack.
+  Values Needs(const Node& node) {
+    if (!StateOf(node).replacements.empty()) return StateOf(node).replacements;
+    Values needs = node.inputs();
+    for (const Graph* body : OwnerOfBodies(node).bodies()) {
+      const Values& results = body->results();
+      needs.insert(needs.end(), results.begin(), results.end());
+    }
+    return needs;
+  }
+
+  // Lowers all that `root` needs.
   Value Visit(Value root) {
     struct Frame {
       Node* node;
+      Values needs;
       size_t next = 0;
     };
     std::vector<Frame> stack;
@@ -109,13 +128,12 @@ class Walk {
       if (stage == Stage::kOpen) Refuse(Code::kInternal, "a lowering uses its own result");
       if (stage == Stage::kDone) return;
       Open(node);
-      stack.push_back({&node});
+      stack.push_back({&node, Needs(node)});
     };
     enter(root.node());
     while (!stack.empty()) {
       Node& node = *stack.back().node;
-      const Values& replacements = StateOf(node).replacements;
-      const Values& needs = replacements.empty() ? node.inputs() : replacements;
+      const Values& needs = stack.back().needs;
       if (stack.back().next < needs.size()) {
         enter(needs[stack.back().next++].node());
       } else {
@@ -188,7 +206,7 @@ class Walk {
   void Close(Node& node) {
     if (node.Is(kOnnxNode)) {
       for (int i = 0; i < node.input_count(); ++i) node.SetInput(i, Final(node.input(i)));
-      if (node.attrs().Has("_bodies")) LowerBodies(module_.node(node.attrs().Int("_bodies")));
+      LowerBodies(OwnerOfBodies(node));
       model_.graphs[&node.graph()].nodes.push_back(&node);
     } else if (StateOf(node).replacements.empty()) {
       LowerBodies(node);  // Of a node that was passed over, for their own findings.

@@ -92,16 +92,21 @@ Values SigmoidGrad(OpContext& op) {
   return {op.Input(1) * y * (1 - y)};
 }
 
-Values SqrtGrad(OpContext& op) { return {op.Input(1) * 0.5 / Conj(op.Input(0))}; }
+// Where the slope may be infinite, a gradient of 0 stays 0.
+Value UnlessZero(Value gradient, Value scaled) { return Select(Equal(gradient, 0), 0, scaled); }
+
+Values SqrtGrad(OpContext& op) {
+  return {UnlessZero(op.Input(1), op.Input(1) * 0.5 / Conj(op.Input(0)))};
+}
 
 Values RsqrtGrad(OpContext& op) {
   const Value y = Conj(op.Input(0));
-  return {op.Input(1) * y * (y * y) * -0.5};
+  return {UnlessZero(op.Input(1), op.Input(1) * y * (y * y) * -0.5)};
 }
 
 Values ReciprocalGrad(OpContext& op) {
   const Value y = Conj(op.Input(0));
-  return {-op.Input(1) * y * y};
+  return {UnlessZero(op.Input(1), -op.Input(1) * y * y)};
 }
 
 constexpr Translator kTranslators[] = {

@@ -89,6 +89,22 @@ Values OnesLike(OpContext& op) { return {FullLike(op.Input(0), 1)}; }
 
 Values BroadcastTo(OpContext& op) { return {Expand(op.Input(0), ShapeInput(op, 1))}; }
 
+// For each of two shapes, the axes of their broadcast over which its gradient is summed.
+Values BroadcastGradientArgs(OpContext& op) {
+  const Value rank = Max(DimOf(op.Input(0, 1), 0), DimOf(op.Input(1, 1), 0));
+  Values shapes;
+  for (int i = 0; i < 2; ++i) {
+    const Value shape = op.Input(i, 1);
+    shapes.push_back(Pad(shape, {rank - DimOf(shape, 0)}, {0}, {0}, 1));
+  }
+  // Equal shapes have none, not even their axes of size 1.
+  const Value differ = Or(NotEqual(DimOf(op.Input(0), 0), DimOf(op.Input(1), 0)),
+                          ReduceMax(NotEqual(shapes[0], shapes[1]), {0}));
+  for (Value& shape : shapes)
+    shape = Cast(TruePositions(And(differ, Equal(shape, 1))), shape.dtype());
+  return shapes;
+}
+
 Values BroadcastArgs(OpContext& op) {
   const Value first = op.Input(0, 1);
   const Value second = op.Input(1, 1);
@@ -122,6 +138,7 @@ constexpr Translator kTable[] = {
     {.ops = "OnesLike", .translate = OnesLike},
     {.ops = "BroadcastTo", .translate = BroadcastTo},
     {.ops = "BroadcastArgs", .translate = BroadcastArgs},
+    {.ops = "BroadcastGradientArgs", .translate = BroadcastGradientArgs, .outputs = "r0 r1"},
 };
 
 }  // namespace

@@ -91,6 +91,7 @@ TRAPS = {
         lambda x: tf.nn.conv2d(one_channel(x), np.ones((2, 2, 1, 1), np.float32), 4, "SAME"),
         IMAGE,
     ),
+    "half beside a gelu": (lambda x: tf.nn.gelu(x, True) + tf.sin(x * 0.5), f32(-1, 0.5, 2)),
     "repeated indices": (
         lambda x, ids: tf.math.unsorted_segment_max(x, ids, 2),
         f32([1, 5], [4, 2], [3, 3]),

@@ -68,6 +68,24 @@ def mixed(d):
     return chain(d, [image(d)], [*layers, *steps.MOVEMENTS * 2, steps.reduce, steps.add_a_size])
 
 
+@case(weight=15, **ROUNDED)
+def fused_layers(d):
+    layers = [steps.spelt_activation, steps.spelt_norm] * 4 + [steps.convolution, steps.dense]
+    others = [steps.transpose, steps.strided_slice, steps.with_constant, steps.batch_norm]
+    return chain(d, [image(d)], layers + others)
+
+
+@case(weight=15, **ROUNDED)
+def sliced(d):
+    """Slices, which the passes move towards the inputs through all that came before them."""
+    layers = steps.SPATIAL + steps.SEQUENCE + steps.POINTWISE + steps.ARITHMETIC + steps.MOVEMENTS
+    pool = [image(d)]
+    for _ in range(d.int(1, 3)):
+        extend(d, pool, [*layers, steps.reduce], d.int(1, 5))
+        pool.append(d.choice(steps.strided_slice, steps.plain_slice)(d, pool[-1], pool))
+    return tf.identity(pool[-1])
+
+
 @case(weight=10, tolerance=0)
 def integers(d):
     dtype, shape = d.choice(tf.int32, tf.int64), d.shape((1, 4), empty=False)

@@ -249,7 +249,8 @@ def activation_gradient(d):
 @case("TanhGrad SigmoidGrad SqrtGrad RsqrtGrad ReciprocalGrad InvGrad")
 def gradient_from_result(d):
     dtype, shape = d.dtype(*WIDE_FLOATS, *COMPLEX), d.shape()
-    return d.op(y=d.tensor(dtype, shape, 0.1, 1), dy=d.tensor(dtype, shape, -2, 2))
+    y = d.tensor(dtype, shape, 0.1, 1) if dtype.is_complex else d.tensor(dtype, shape)
+    return d.op(y=y, dy=d.tensor(dtype, shape, -2, 2))
 
 
 @case("Range", accumulates=True)
