@@ -134,15 +134,19 @@ const FlowNode& FlowGraph::Resolve(int index) {
                         SuggestNearest(ParseTensorName(input).node, names())));
     }
     MarkUsed(*edge);
-    // Control inputs go last, wherever the file has them.
-    inputs.insert(
-        edge->output == Edge::kControl ? inputs.end() : inputs.begin() + node.data_inputs++, *edge);
+    inputs.push_back(*edge);
   }
-  node.inputs = std::move(inputs);
-  node.resolved = true;
-  const int needed_inputs = node.role == Role::kSwitch ? 2 : 1;
-  if (node.role != Role::kPlain && node.data_inputs < needed_inputs)
+  // Control inputs go last, wherever the file has them.
+  const auto is_data = [](Edge edge) { return edge.output != Edge::kControl; };
+  if (!std::is_partitioned(inputs.begin(), inputs.end(), is_data))
+    std::stable_partition(inputs.begin(), inputs.end(), is_data);
+  const auto data_inputs = static_cast<int>(std::count_if(inputs.begin(), inputs.end(), is_data));
+  if (node.role != Role::kPlain && data_inputs < (node.role == Role::kSwitch ? 2 : 1))
     Reject(index, "it lacks an input");
+  // A node that is refused stays as it was, since its function may be called again.
+  node.inputs = std::move(inputs);
+  node.data_inputs = data_inputs;
+  node.resolved = true;
   return node;
 }
 

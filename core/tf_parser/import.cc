@@ -44,6 +44,18 @@ Type StateType(const NodeDef& variable, const Type& saved) {
   return type;
 }
 
+// Often only training writes a variable, under a flag.
+std::string RemedyForState(const Interface& interface) {
+  const std::string_view usual = UsualRemedy(Code::kCarriedState);
+  for (const InputEnd& input : interface.inputs) {
+    const Shape& shape = input.type.shape;
+    if (input.type.dtype != DType::kBool || input.fixed_value) continue;
+    if (shape.has_rank() && shape.rank() > 0) continue;
+    return Cat("if only training writes it, --set-input '", input.name, "=false'; else ", usual);
+  }
+  return std::string(usual);
+}
+
 void CheckEnd(std::string_view name, const Type& type) {
   if (type.list || type.dtype == DType::kHandle) {
     Refuse(Code::kInvalidOption, Cat("'", name, "' is a list, variable or table, not a tensor"),
@@ -92,7 +104,7 @@ class Attempt {
     for (size_t i = 0; i < feeds.size(); ++i) {
       InputEnd& input = interface_.inputs[i];
       if (input.type.dtype != DType::kUnknown) continue;
-      if (!feeds[i].found) RefuseUnknownName(model_, graph_, input.name);
+      if (!feeds[i].found) RefuseUnknownName(model_, interface_.signature, input.name);
       input.type = Plain(feeds[i].probed);
       if (input.type.dtype == DType::kUnknown) {
         Refuse(Code::kInvalidOption, Cat("the graph does not tell the type of '", input.name, "'"),
@@ -113,7 +125,7 @@ class Attempt {
 
     for (size_t i = 0; i < fetches.size(); ++i) {
       const End& end = interface_.outputs[i];
-      if (!fetches[i].found) RefuseUnknownName(model_, graph_, end.name);
+      if (!fetches[i].found) RefuseUnknownName(model_, interface_.signature, end.name);
       for (size_t k = 0; k < fetches[i].values.size(); ++k) {
         Value value = fetches[i].values[k];
         if (end.as_nchw && value.dtype() != DType::kUnknown) {
@@ -160,7 +172,8 @@ class Attempt {
       return value.constant() == nullptr && value.dtype() != DType::kUnknown;
     };
     Diagnostic cause = {.code = Code::kCarriedState,
-                        .message = "its value carries from one run to the next"};
+                        .message = "its value carries from one run to the next",
+                        .remedy = is_stateful ? RemedyForState(interface_) : ""};
     if (is_table) cause.remedy = "--reset-state starts every run from the saved table";
     if (!is_stateful) {
       if (std::none_of(saved.begin(), saved.end(), is_computed)) return saved;

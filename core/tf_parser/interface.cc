@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "core/base/nearest_name.h"
 #include "core/base/text.h"
 #include "core/tf_parser/declared_type.h"
+#include "core/tf_parser/forms/saved_keys.h"
 #include "core/tf_parser/importer.h"
 #include "core/tf_parser/output_search.h"
 
@@ -19,6 +21,35 @@ End EndAt(std::string_view tensor, std::string_view key = {}) {
 }
 
 bool SameTensor(const End& a, const End& b) { return a.node == b.node && a.output == b.output; }
+
+// The names, as "call/node", of the nodes inside the calls that give the signature's outputs, or
+// without one inside any. A function counts at its first call only.
+std::vector<std::string> NamesInCalls(const GraphDef& graph, const Signature* signature) {
+  constexpr int kMaxDepth = 8;
+  std::map<std::string_view, const FunctionDef*> unvisited;
+  for (const FunctionDef& function : graph.functions) unvisited[function.name] = &function;
+  const auto gives_output = [&](const NodeDef& node) {
+    return signature == nullptr ||
+           std::any_of(signature->outputs.begin(), signature->outputs.end(),
+                       [&](const SignatureTensor& output) {
+                         return ParseTensorName(output.tensor).node == node.name;
+                       });
+  };
+  std::vector<std::string> names;
+  std::vector<std::pair<std::string, std::span<const NodeDef>>> level = {{"", graph.nodes}};
+  for (int depth = 0; depth <= kMaxDepth; ++depth) {
+    for (const auto& [prefix, nodes] : std::exchange(level, {})) {
+      for (const NodeDef& node : nodes) {
+        if (depth > 0) names.push_back(Cat(prefix, node.name));
+        const auto callee = unvisited.find(CalleeOf(node));
+        if (callee == unvisited.end() || (depth == 0 && !gives_output(node))) continue;
+        level.emplace_back(Cat(prefix, node.name, "/"), callee->second->nodes);
+        unvisited.erase(callee);
+      }
+    }
+  }
+  return names;
+}
 
 class InterfaceChooser {
  public:
@@ -45,6 +76,7 @@ class InterfaceChooser {
       Among(chosen_.inputs, name, "input").as_nchw = true;
     for (const std::string& name : options_.outputs_as_nchw)
       Among(chosen_.outputs, name, "output").as_nchw = true;
+    chosen_.signature = signature_;
     return std::move(chosen_);
   }
 
@@ -83,7 +115,7 @@ class InterfaceChooser {
     }
     const bool may_be_in_call =
         !model_.graph.functions.empty() && end.node.find('/') != std::string::npos;
-    if (!graph_.Find(end.node) && !may_be_in_call) RefuseUnknownName(model_, graph_, name);
+    if (!graph_.Find(end.node) && !may_be_in_call) RefuseUnknownName(model_, signature_, name);
     return end;
   }
 
@@ -176,6 +208,10 @@ class InterfaceChooser {
     if (signature_ != nullptr) {
       for (const SignatureTensor& output : signature_->outputs)
         chosen_.outputs.push_back(EndAt(output.tensor, output.key));
+    } else if (model_.saved_state != nullptr && graph_.Find("saver_filename")) {
+      // TensorFlow 2 puts nothing in the main graph but the saver and the signatures.
+      Refuse(Code::kAmbiguousChoice, "the SavedModel has no signature, so nothing to convert",
+             "load it, and save it again with tf.saved_model.save(model, folder, signatures=...)");
     } else {
       std::vector<int> inputs;
       for (const InputEnd& input : chosen_.inputs) {
@@ -229,15 +265,16 @@ Interface ChooseInterface(const Model& model, const FlowGraph& graph,
   return InterfaceChooser(model, graph, options).Choose();
 }
 
-void RefuseUnknownName(const Model& model, const FlowGraph& graph, std::string_view name) {
+void RefuseUnknownName(const Model& model, const Signature* chosen, std::string_view name) {
   std::vector<std::string_view> names;
   for (const Signature& signature : model.signatures) {
     for (const auto* side : {&signature.inputs, &signature.outputs}) {
       for (const SignatureTensor& tensor : *side) names.push_back(tensor.key);
     }
   }
-  const std::vector<std::string_view> nodes = graph.names();
-  names.insert(names.end(), nodes.begin(), nodes.end());
+  for (const NodeDef& node : model.graph.nodes) names.push_back(node.name);
+  const std::vector<std::string> in_calls = NamesInCalls(model.graph, chosen);
+  names.insert(names.end(), in_calls.begin(), in_calls.end());
   Refuse(Code::kUnknownName, Cat("the model has no tensor '", name, "'; ",
                                  SuggestNearest(ParseTensorName(name).node, names)));
 }

@@ -33,6 +33,8 @@ struct InputEnd : End {
 struct Interface {
   std::vector<InputEnd> inputs;
   std::vector<End> outputs;
+  // Null if none was chosen.
+  const Signature* signature = nullptr;
   Diagnostics warnings;
 };
 
@@ -41,7 +43,7 @@ struct Interface {
 Interface ChooseInterface(const Model& model, const FlowGraph& graph, const ImportOptions& options);
 
 // Refuses `name` as one that the model does not have, and suggests the nearest that it does.
-[[noreturn]] void RefuseUnknownName(const Model& model, const FlowGraph& graph,
+[[noreturn]] void RefuseUnknownName(const Model& model, const Signature* chosen,
                                     std::string_view name);
 
 }  // namespace thaw::tf

@@ -66,7 +66,9 @@ Values Loop(OpContext& op) {
 Values Lifted(OpContext& /*op*/) { Refuse(Code::kInternal, "it was not lifted"); }
 
 constexpr std::array kTranslators = std::to_array<Translator>({
-    {.ops = "PartitionedCall StatefulPartitionedCall", .translate = Call, .takes_unknown = true},
+    {.ops = "PartitionedCall StatefulPartitionedCall BatchFunction",
+     .translate = Call,
+     .takes_unknown = true},
     {.ops = "If StatelessIf", .translate = Conditional, .takes_unknown = true},
     {.ops = "Case StatelessCase", .translate = Case, .takes_unknown = true},
     {.ops = "While StatelessWhile", .translate = Loop, .takes_unknown = true},

@@ -110,3 +110,15 @@ def test_an_unsupported_node_in_a_branch_that_folds_does_no_harm(thaw):
     x = np.array([1, -2], np.float32)
     converted = thaw.convert(graph, "--outputs", "y", "--set-input", "p=false")
     converted.assert_gives({"x:0": x}, {"y:0": x})
+
+
+@pytest.mark.parametrize(
+    ("broken", "message"),
+    [(("r", "Switch", "a"), "lacks an input"), (("r", "AddN", "a", "a", "b"), "not in the graph")],
+)
+def test_a_broken_function_is_refused_at_each_of_its_calls(thaw, broken, message):
+    calls = [node(f"call{n}", "f", "x") for n in range(9)]
+    total = node("y", "AddN", *(f"call{n}" for n in range(9)))
+    graph = graph_of(*calls, total, function("f", broken))
+    graph.library.function[0].ret["out"] = "r"
+    assert message in thaw.refusal(graph, "--outputs", "y")

@@ -261,3 +261,21 @@ def test_two_keys_for_one_tensor_become_one_input_with_a_warning(thaw, graph, tm
     converted = thaw.convert(save_with_keys(graph, tmp_path / "saved", "a", "b"))
     assert names(converted.model.graph.input) == ["b"]
     assert "'a' and 'b'" in converted.report["diagnostics"][0]["message"]
+
+
+def test_a_name_inside_a_call_is_suggested_with_its_calls(thaw, tmp_path):
+    @tf.function(input_signature=[tf.TensorSpec([None, 3], name="x")])
+    def serve(x):
+        return {"y": tf.exp(tf.negative(x, name="hidden"))}
+
+    tf.saved_model.save(tf.Module(), tmp_path / "saved", {"a": serve, "b": serve})
+    flags = (tmp_path / "saved", "--signature", "b", "--outputs")
+    tensor = thaw.refusal(*flags, "hidden").split("did you mean '")[1].split("'")[0] + ":0"
+    thaw.convert(*flags, tensor).assert_gives({"x": X}, {tensor: -X})
+
+
+def test_the_saver_of_a_model_without_signatures_is_not_taken_for_the_model(thaw, tmp_path):
+    module = tf.Module()
+    module.scale = tf.Variable(2.0)
+    tf.saved_model.save(module, tmp_path / "saved")
+    assert "has no signature" in thaw.refusal(tmp_path / "saved")

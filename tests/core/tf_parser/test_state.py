@@ -146,3 +146,16 @@ def test_a_long_chain_of_branches_that_write_converts(thaw):
     finally:
         tf.compat.v1.enable_control_flow_v2()
     thaw.check_graph(graph, {"n:0": np.array(20, np.int32)}, ["y:0"])
+
+
+def test_the_refusal_of_state_names_a_flag_that_may_guard_it(thaw, tmp_path):
+    module = tf.Module()
+    module.mean = tf.Variable([1.0, 2.0])
+
+    @tf.function(input_signature=[tf.TensorSpec([], tf.bool, name="training")])
+    def serve(training):
+        return {"y": tf.cond(training, lambda: module.mean.assign_add(X), module.mean.read_value)}
+
+    tf.saved_model.save(module, tmp_path / "saved", serve)
+    assert "--set-input 'training=false'" in thaw.refusal(tmp_path / "saved")
+    thaw.convert(tmp_path / "saved", "--set-input", "training=false").assert_gives({}, {"y": X})

@@ -77,6 +77,17 @@ def nested_functions(d):
     return program(replayable(d), operands(d), d.int(1, 3), tuple(KINDS.values()), kind)
 
 
+@case("BatchFunction")
+def batched_call(d):
+    x = d.input(d.values(tf.float32, [d.int(1, 3), 2], finite=True))
+    scale = d.const(d.values(tf.float32, [2], finite=True))
+    function = tf.function(lambda rows: tf.tanh(rows) * scale, autograph=False)
+    concrete = function.get_concrete_function(tf.TensorSpec([None, 2]))
+    batching = {"num_batch_threads": 1, "max_batch_size": 4, "batch_timeout_micros": 1}
+    captured = concrete.captured_inputs
+    return d.op(in_tensors=[x], captured_tensors=captured, f=concrete, Tout=[x.dtype], **batching)
+
+
 @case("Switch", also="Merge", weight=3)
 @case("LoopCond", also="Enter Exit NextIteration", weight=3)
 def nested_frames(d):
