@@ -25,6 +25,20 @@ These limits hold for all ops:
   given. Any other type or opset in which the runtime cannot compute it exactly is refused.
 - A complex input or output gains a last axis of 2.
 
+## NaN and infinity
+
+Elementwise ops on real numbers, reductions, selection and movement treat them as TensorFlow does.
+In the ops below they depend on the kernel's order of work, and the results that they reach may
+differ from TensorFlow's.
+
+| Ops | What may differ |
+|---|---|
+| Max pools; scatters and segments with Max or Min | Whether a NaN wins or is skipped |
+| TopK, NthElement, box suppression | Where a NaN ranks, and which boxes overlap one that is not finite |
+| Convolutions, resizing, warps, FFTs, matrix solvers | Whether an infinity becomes NaN, and how far either spreads through weights of 0 |
+| A convolution with its activation | ONNX Runtime fuses the two, and may then give a number for a NaN |
+| Complex arithmetic, colour ops, ClipByValue's bounds | Whether the result is NaN, an infinity or a number |
+
 ## Converted
 
 {plain}

@@ -89,8 +89,12 @@ def index_beside_nan(d):
 def running(d):
     shape = d.shape((1, 3), high=9)
     dtype = d.dtype(*(WIDE if d.name == "CumulativeLogsumexp" else SUMMED))
+    values = d.values(dtype, shape, finite=d.name == "CumulativeLogsumexp")
+    if d.name == "CumulativeLogsumexp":
+        # The logarithm of a probability of 0.
+        values[d.rng.random(shape) < d.choice(0, 0.4)] = -np.inf
     return d.op(
-        x=d.tensor(dtype, shape, finite=d.name == "CumulativeLogsumexp"),
+        x=d.data(values, dtype),
         axis=d.arg(d.axis(len(shape)), d.dtype(*INDEX_TYPES)),
         exclusive=d.bool(),
         reverse=d.bool(),
