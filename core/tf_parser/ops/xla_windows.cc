@@ -154,6 +154,18 @@ const Reducer& ReducerOf(const OpContext& op) {
   Refuse(Code::kUnsupportedForm, "reduces by other than a sum, product, maximum or minimum");
 }
 
+// Whether x is the result of a ReLU, in either spelling.
+bool IsRectified(Value x) {
+  const Node* max = x.producer(op::kMax);
+  return x.producer(op::kRelu) != nullptr || (max != nullptr && UniformValue(max->input(1)) == 0);
+}
+
+// A runtime's pool may start from the lowest finite number, as TensorFlow's does. XLA's does not.
+Value MaxPoolDownToInfinity(Value x, const Ints& kernel, const Window& window) {
+  const Value holds_more = MaxPool(Cast(NotEqual(x, -HUGE_VAL), x.dtype()), kernel, window);
+  return Select(Equal(holds_more, 0), -HUGE_VAL, MaxPool(x, kernel, window));
+}
+
 // The maximum or sum over the inner axes of a channels-last image as a pool; null for other forms.
 Value AsPool(Value x, const Reducer& reducer, Ints kernel, Window window) {
   const int rank = x.rank();
@@ -171,8 +183,9 @@ Value AsPool(Value x, const Reducer& reducer, Ints kernel, Window window) {
   for (Ints* list : {&kernel, &window.strides, &window.dilations, &window.before, &window.after}) {
     *list = Ints(list->begin() + 1, list->end() - 1);
   }
+  const auto max_pool = IsRectified(x) ? MaxPool : MaxPoolDownToInfinity;
   x = MoveAxis(x, rank - 1, 1);
-  if (!sums) return MoveAxis(MaxPool(x, kernel, window), 1, rank - 1);
+  if (!sums) return MoveAxis(max_pool(x, kernel, window), 1, rank - 1);
   x = Pad(x, window.before, window.after, Iota(2, rank));
   return MoveAxis(AvgPool(x, kernel, {.strides = window.strides}), 1, rank - 1) * Product(kernel);
 }

@@ -82,5 +82,7 @@ def reduce_window(d):
         return gen_xla_ops.xla_reduce_window(x, tf.constant(initial, dtype), *window, computation)
 
     x = d.values(dtype, shape, finite=True)
+    if initial == -np.inf:
+        x[d.rng.random(shape) < d.choice(0, 0.7)] = -np.inf
     d.reference(compiled(build, x))
     return build(d.input(x))
