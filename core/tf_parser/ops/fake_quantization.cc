@@ -10,12 +10,11 @@
 namespace thaw::tf {
 namespace {
 
-// The values (code - zero_point) * step, which reach over `range`.
+// The values (code - zero_point) * step.
 struct Grid {
   Codes codes;
   Value step;
   Value zero_point;
-  FloatRange range;
 };
 
 // Whether the grid is known, and bytes can stand for its values.
@@ -31,32 +30,12 @@ bool FitsBytes(const Grid& grid) {
   });
 }
 
-// Whether x comes from a sum of products. Its last bits then depend on the order of summing, so no
-// two runtimes agree on which side of a tie it lies.
-bool IsAccumulated(Value x) {
-  constexpr int kMaxSteps = 8;
-  for (int i = 0; i < kMaxSteps; ++i) {
-    const Node& node = x.node();
-    if (node.Is(op::kConv) || node.Is(op::kMatMul)) return true;
-    const bool scales = node.Is(op::kAdd) || node.Is(op::kSub) || node.Is(op::kMul);
-    if (!scales && !node.Is(op::kRelu) && !node.Is(op::kClip) && !node.Is(op::kTranspose) &&
-        !node.Is(op::kReshape)) {
-      return false;
-    }
-    x = node.input(scales && node.input(0).constant() != nullptr ? 1 : 0);
-  }
-  return false;
-}
-
-// `rounded`, which is x rounded onto the grid as TensorFlow does it, by way of codes if possible.
-Value ThroughCodes(Value x, Value rounded, const Grid& grid) {
+// `rounded`, which is rounded onto the grid as TensorFlow does it, by way of codes if possible.
+Value ThroughCodes(Value rounded, const Grid& grid) {
   if (!FitsBytes(grid) || rounded.constant() != nullptr) return rounded;
   const int shift = grid.codes.lowest < 0 ? -INT8_MIN : 0;
   const Value zero_point = Cast(grid.zero_point + shift, DType::kUInt8);
-  // Quantize breaks ties in another way, so where they can occur it only meets rounded values.
-  if (IsAccumulated(x)) {
-    rounded = grid.codes.steps() == UINT8_MAX ? x : Clamp(x, grid.range.min, grid.range.max);
-  }
+  // Quantize breaks ties in another way, so it only meets values that are rounded already.
   return Dequantize(Quantize(rounded, grid.step, zero_point), grid.step, zero_point);
 }
 
@@ -83,7 +62,7 @@ Value FakeQuant(const OpContext& op, const FloatRange& asked, bool divides) {
   const Value zero = Floor(-range.min * inverse + 0.5);
   const Value rounded = Floor((divides ? shifted / step : shifted * inverse) - zero + 0.5) * step;
   if (UniformValue(empty) != 0) return Select(empty, 0, rounded);
-  return ThroughCodes(x, rounded, {codes, step, zero_point, range});
+  return ThroughCodes(rounded, {codes, step, zero_point});
 }
 
 Values FakeQuantWithArgs(OpContext& op) {
@@ -132,7 +111,7 @@ Value RoundSymmetrically(const OpContext& op, Value bits, const FloatRange* give
   const Value rounded = (halves_up ? Floor(level + 0.5) : Round(level)) * step;
   if (given == nullptr || bits.constant() == nullptr) return rounded;
   const Codes codes = {UniformValue(lowest).value_or(0), UniformValue(highest).value_or(HUGE_VAL)};
-  return ThroughCodes(x, rounded, {codes, step, FullLike(step, 0), range});
+  return ThroughCodes(rounded, {codes, step, FullLike(step, 0)});
 }
 
 Value BitsAttribute(const OpContext& op) {

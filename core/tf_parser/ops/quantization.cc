@@ -1,4 +1,6 @@
 // Between floats and codes, and from one range of codes to another.
+#include <algorithm>
+
 #include "core/base/text.h"
 #include "core/tf_parser/quantized_range.h"
 
@@ -19,8 +21,32 @@ double LowestScaledCode(const OpContext& op, const Codes& codes) {
   return codes.lowest + (op.Bool("narrow_range", false) ? 1 : 0);
 }
 
+// Whether x is normalised by statistics of its own: the root of a sum lies a few steps before it.
+bool IsNormalized(Value x) {
+  constexpr size_t kReach = 256;
+  std::vector<std::pair<Value, bool>> reached = {{x, false}};
+  for (size_t i = 0; i < std::min(reached.size(), kReach); ++i) {
+    const auto [value, is_under_root] = reached[i];
+    const Node& node = value.node();
+    if (is_under_root && (node.Is(op::kReduceSum) || node.Is(op::kReduceMean))) return true;
+    if (node.op().axes != AxisUse::kElementwise || node.Is(op::kCast)) continue;
+    for (const Value input : node.inputs()) {
+      const std::pair next(input, is_under_root || node.Is(op::kSqrt));
+      if (input.constant() == nullptr &&
+          std::find(reached.begin(), reached.end(), next) == reached.end())
+        reached.push_back(next);
+    }
+  }
+  return false;
+}
+
 Values QuantizeV2(OpContext& op) {
   const Value x = op.Input(0);
+  op.Require(
+      op.Input(1).constant() != nullptr || !IsNormalized(x),
+      "its range is measured after a normalisation, so the last bit of a sum moves every code; "
+      "TensorFlow's own kernels give very different answers for such a graph",
+      "convert the float model that this one was quantised from");
   const DType dtype = op.ElementType("T");
   const Codes codes = Codes::Of(dtype);
   const FloatRange asked = RangeAlongAxis(op, 1);
@@ -112,7 +138,10 @@ Values QuantizeDownAndShrinkRange(OpContext& op) { return RequantizeTo(op, UsedR
 constexpr std::string_view kWithRange = "output output_min output_max";
 
 constexpr Translator kTranslators[] = {
-    {.ops = "QuantizeV2", .translate = QuantizeV2, .outputs = kWithRange},
+    {.ops = "QuantizeV2",
+     .translate = QuantizeV2,
+     .outputs = kWithRange,
+     .limits = "Not with a range that is measured at run time from the result of a normalisation."},
     {.ops = "Dequantize", .translate = Dequantize},
     {.ops = "RequantizationRange",
      .translate = RequantizationRange,

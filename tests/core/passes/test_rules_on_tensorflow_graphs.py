@@ -123,7 +123,7 @@ def written_twice(x):
 
 def element_shape(x):
     items = pushed(reserved(0), x)
-    return tf.raw_ops.TensorListElementShape(input_handle=items, shape_type=tf.int32)
+    return tf.raw_ops.TensorListConcat(input_handle=items, element_dtype=tf.float32).tensor
 
 
 # The rules that must fire, the input's shape, and the graph.

@@ -260,3 +260,10 @@ def concat(d):
         input_maxes=list(highs),
     )
     return stored(outputs)
+
+
+@case("QuantizeV2", refused="measured after a normalisation")
+def range_of_normalized_values(d):
+    x = d.input(d.values(tf.float32, [2, 5], finite=True), ranked=True)
+    x *= tf.math.rsqrt(tf.reduce_sum(x * x, 1, keepdims=True) + 1)
+    return d.op(input=x, min_range=tf.reduce_min(x), max_range=tf.reduce_max(x), T=tf.quint8)
