@@ -31,13 +31,13 @@ Elementwise ops on real numbers, reductions, selection and movement treat them a
 In the ops below they depend on the kernel's order of work, and the results that they reach may
 differ from TensorFlow's.
 
-| Ops | What may differ |
-|---|---|
-| Max pools; scatters and segments with Max or Min | Whether a NaN wins or is skipped |
-| TopK, NthElement, box suppression | Where a NaN ranks, and which boxes overlap one that is not finite |
-| Convolutions, resizing, warps, FFTs, matrix solvers | Whether an infinity becomes NaN, and how far either spreads through weights of 0 |
-| A convolution with its activation | ONNX Runtime fuses the two, and may then give a number for a NaN |
-| Complex arithmetic, colour ops, ClipByValue's bounds | Whether the result is NaN, an infinity or a number |
+- Max pools, and scatters and segments with Max or Min: whether a NaN wins or is skipped.
+- TopK, NthElement and box suppression: where a NaN ranks, and what an infinite box overlaps.
+- Convolutions, resizing, warps, FFTs and matrix solvers: whether an infinity becomes NaN, and how
+  far either spreads through weights of 0.
+- A convolution with its activation: ONNX Runtime fuses the two, and may give a number for a NaN.
+- Complex arithmetic, colour ops, CumulativeLogsumexp and ClipByValue's bounds: whether the result
+  is NaN, an infinity or a number.
 
 ## Converted
 

@@ -36,3 +36,13 @@ def test_a_long_row_of_branches_does_not_exhaust_the_stack(thaw):
         graph_def.node.add(name=f"cos{i}", op="Cos", input=[f"sides{i}:1"])
         graph_def.node.add(name=f"y{i + 1}", op="Merge", input=[f"sin{i}", f"cos{i}"])
     assert thaw.convert(graph_def, "--outputs", f"y{count}:0").op_types.count("If") == count
+
+
+@pytest.mark.parametrize("flags", [[], ["--allow-float32"]])
+def test_float64_is_kept_wherever_there_is_a_way(thaw, flags):
+    """ONNX Runtime has no float64 convolution, but it has the ops that spell one out."""
+    with tf.Graph().as_default() as graph:
+        x = tf.compat.v1.placeholder(tf.float64, [1, 4, 4, 1], "x")
+        tf.nn.conv2d(x, np.full([2, 2, 1, 1], 1 / 3), 1, "VALID", name="layer")
+    converted = thaw.check_graph(graph, {"x:0": np.full([1, 4, 4, 1], 0.1)}, ["layer:0"], *flags)
+    assert not converted.report.get("diagnostics")

@@ -98,9 +98,9 @@ class Walk {
   }
 
   // The node whose bodies an open node has, which may be none.
-  const Node& OwnerOfBodies(const Node& node) const {
+  const Node* OwnerOfBodies(const Node& node) const {
     const bool has_taken_them = node.Is(kOnnxNode) && node.attrs().Has("_bodies");
-    return has_taken_them ? module_.node(node.attrs().Int("_bodies")) : node;
+    return has_taken_them ? &module_.node(node.attrs().Int("_bodies")) : &node;
   }
 
   // What must be lowered before an open node is closed. The results of its bodies are among them,
@@ -108,7 +108,7 @@ class Walk {
   Values Needs(const Node& node) {
     if (!StateOf(node).replacements.empty()) return StateOf(node).replacements;
     Values needs = node.inputs();
-    for (const Graph* body : OwnerOfBodies(node).bodies()) {
+    for (const Graph* body : OwnerOfBodies(node)->bodies()) {
       const Values& results = body->results();
       needs.insert(needs.end(), results.begin(), results.end());
     }
@@ -206,7 +206,7 @@ class Walk {
   void Close(Node& node) {
     if (node.Is(kOnnxNode)) {
       for (int i = 0; i < node.input_count(); ++i) node.SetInput(i, Final(node.input(i)));
-      LowerBodies(OwnerOfBodies(node));
+      LowerBodies(*OwnerOfBodies(node));
       model_.graphs[&node.graph()].nodes.push_back(&node);
     } else if (StateOf(node).replacements.empty()) {
       LowerBodies(node);  // Of a node that was passed over, for their own findings.

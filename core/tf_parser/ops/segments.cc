@@ -118,6 +118,17 @@ Values RaggedBincount(OpContext& op) {
   return {CountBins(op, Flatten(op.Input(1)), RowIds(splits), DimOf(splits, 0) - 1)};
 }
 
+// Values outside the range count in its first or last bin.
+Values HistogramFixedWidth(OpContext& op) {
+  const Value low = At(op.Input(1, 1), 0);
+  const Value count = Int64Scalar(op.Input(2));
+  const auto wide = [](Value x) { return Cast(x, DType::kFloat64); };
+  const Value step = wide(At(op.Input(1, 1), 1)) / wide(count) - wide(low) / wide(count);
+  const Value bins =
+      Min((wide(Max(Flatten(op.Input(0)), low)) - wide(low)) / step, wide(count - 1));
+  return {Cast(Occurrences(Int64(bins), count), op.ElementType("dtype", DType::kInt32))};
+}
+
 constexpr std::string_view kRealProducts = "not for complex numbers";
 
 constexpr Translator kTable[] = {
@@ -129,6 +140,7 @@ constexpr Translator kTable[] = {
     {.ops = "SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN SparseSegmentSumWithNumSegments "
             "SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments",
      .translate = SparseSegment},
+    {.ops = "HistogramFixedWidth", .translate = HistogramFixedWidth},
     {.ops = "Bincount", .translate = Bincount},
     {.ops = "DenseBincount", .translate = DenseBincount},
     {.ops = "SparseBincount", .translate = SparseBincount},

@@ -247,13 +247,30 @@ Values StridedSlice(OpContext& op) {
 }
 
 // x[...] = value. Slicing the positions of x tells where each new element goes.
-Values StridedSliceUpdate(OpContext& op) {
+Values WithSliceReplaced(OpContext& op, Value x) {
   const std::vector<Subscript> subscripts = ReadSubscripts(op);
-  const Value x = op.Input(0);
   const Value all = Reshape(Range(0, SizeOf(x)), ShapeOf(x));
   const Value places = AddAxes(TakeIndices(CutRanges(op, all, subscripts), subscripts), subscripts);
   const Value updates = Flatten(Expand(op.Input(4), ShapeOf(places)));
   return {Reshape(ScatterNd(Flatten(x), Unsqueeze(Flatten(places), {1}), updates), ShapeOf(x))};
+}
+
+Values StridedSliceUpdate(OpContext& op) { return WithSliceReplaced(op, op.Input(0)); }
+
+Values StridedSliceGrad(OpContext& op) {
+  return WithSliceReplaced(op, Expand(ZeroLike(op.Input(4)), op.Input(0, 1)));
+}
+
+// Where each of the given shapes starts in their concatenation.
+Values ConcatOffset(OpContext& op) {
+  const Value first = op.Input(1, 1);
+  const Value axis = FloorMod(Int64Scalar(op.Input(0)), DimOf(first, 0));
+  const Value is_joined = Cast(Equal(Positions(first), axis), first.dtype());
+  Values offsets = {FullLike(first, 0)};
+  for (int i = 1; i + 1 < op.input_count(); ++i) {
+    offsets.push_back(offsets.back() + op.Input(i, 1) * is_joined);
+  }
+  return offsets;
 }
 
 Values StridedSliceAssign(OpContext& op) {
@@ -278,6 +295,8 @@ constexpr Translator kTable[] = {
     {.ops = "TensorStridedSliceUpdate",
      .translate = StridedSliceUpdate,
      .limits = kStaticSubscripts},
+    {.ops = "StridedSliceGrad", .translate = StridedSliceGrad, .limits = kStaticSubscripts},
+    {.ops = "ConcatOffset", .translate = ConcatOffset},
     {.ops = "StridedSliceAssign ResourceStridedSliceAssign",
      .translate = StridedSliceAssign,
      .limits = kStaticSubscripts},

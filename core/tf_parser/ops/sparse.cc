@@ -1,4 +1,6 @@
 // Sparse tensors, which are three dense ones: coordinates [count, rank], values and a shape.
+#include <cmath>
+
 #include "core/ir/ops/complex.h"
 #include "core/ir/ops/unique.h"
 #include "core/tf_parser/coordinates.h"
@@ -107,6 +109,18 @@ Values SparseReduceSum(OpContext& op) {
       Reshape(sums, op.Bool("keep_dims", false) ? sizes : Gather(shape, TruePositions(is_kept)))};
 }
 
+// Over the values that differ in their last coordinate alone. The results are in order.
+Values SparseSoftmax(OpContext& op) {
+  const Value order = InOrder(op.Input(0, 2));
+  const Value logits = Gather(op.Input(1, 1), order);
+  const Value rows = Unique(SliceAxis(Gather(op.Input(0, 2), order), 1, 0, -1)).of_items;
+  const auto over_row = [&](Value x, double start, std::string_view reduction) {
+    return Gather(ScatterNd(FullLike(x, start), Unsqueeze(rows, {1}), x, reduction), rows);
+  };
+  const Value powers = Exp(logits - over_row(logits, -HUGE_VAL, "max"));
+  return {powers / over_row(powers, 0, "add")};
+}
+
 Values SparseTensorDenseMatMul(OpContext& op) {
   const Value indices = op.Input(0, 2);
   const bool adjoint_a = op.Bool("adjoint_a", false);
@@ -132,6 +146,7 @@ constexpr Translator kTable[] = {
     {.ops = "SparseConcat",
      .translate = SparseConcat,
      .outputs = "output_indices output_values output_shape"},
+    {.ops = "SparseSoftmax", .translate = SparseSoftmax},
     {.ops = "SparseReduceSum", .translate = SparseReduceSum},
     {.ops = "SparseDenseCwiseAdd", .translate = WithDense<op::kAdd>},
     {.ops = "SparseDenseCwiseMul", .translate = WithDense<op::kMul>},

@@ -85,3 +85,14 @@ def ragged_bincount(d):
     splits = np.cumsum([0, *d.ints(d.int(1, 4), 0, 4)])
     values, arguments = bins(d, [splits[-1]], d.dtype(*INDEX_TYPES))
     return d.op(splits=d.data(splits), values=values, **arguments)
+
+
+@case("HistogramFixedWidth", tolerance=0, weight=2)
+def histogram(d):
+    dtype = d.dtype()
+    return d.op(
+        values=d.tensor(dtype, d.shape(), finite=True),
+        value_range=d.arg([d.int(-4, 0), d.int(1, 5)], dtype),
+        nbins=d.arg(d.int(1, 10)),
+        dtype=d.dtype(*INDEX_TYPES),
+    )

@@ -128,3 +128,10 @@ def reduce(d):
         reduction_axes=d.arg(d.axes(len(sizes), 1)),
         keep_dims=d.bool(),
     )
+
+
+@case("SparseSoftmax")
+def softmax(d):
+    dtype = d.dtype(tf.float32, tf.float64)
+    indices, values, shape = sparse(d, dtype, d.shape(rank=(2, 3)), finite=True)
+    return d.op(sp_indices=indices, sp_values=values, sp_shape=shape)
