@@ -1,4 +1,5 @@
-// The sizes past which a model is refused. They are far above real use; docs/limits.md lists them.
+// The sizes past which a model is refused. They are far above real use; docs/diagnostics.md lists
+// them.
 #pragma once
 
 #include <cstdint>

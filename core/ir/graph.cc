@@ -97,7 +97,12 @@ void Node::Unlink(int operand) {
   uses.pop_back();
 }
 
+void Node::NoteNewOperands() {
+  if (!erased_ && (IsUsed() || Is(op::kReturn))) graph_->ForgetNeeded();
+}
+
 void Node::SetInput(int index, Value value) {
+  NoteNewOperands();
   Unlink(index);
   inputs_[index] = value;
   Link(index);
@@ -107,6 +112,7 @@ void Node::SetInputs(const Values& values) {
   if (!std::all_of(values.begin(), values.end(), [](Value value) { return bool{value}; })) {
     Refuse(Code::kInternal, Cat(op_->name, " lacks an operand"));
   }
+  NoteNewOperands();
   for (int i = 0; i < input_count(); ++i) Unlink(i);
   inputs_ = values;
   use_positions_.resize(inputs_.size());
@@ -129,8 +135,10 @@ bool Node::IsUsed() const {
 
 Values Node::Captures() const {
   Values captures;
-  for (const Graph* body : bodies_) body->Walk(&captures);
-  SortAndDeduplicate(captures);
+  for (const Graph* body : bodies_) {
+    captures.insert(captures.end(), body->needed().captures.begin(), body->needed().captures.end());
+  }
+  if (bodies_.size() > 1) SortAndDeduplicate(captures);
   return captures;
 }
 
@@ -173,20 +181,25 @@ void Graph::RemoveParameter(int index) {
   parameters_.erase(parameters_.begin() + index);
 }
 
-std::vector<Node*> Graph::Walk(Values* captures) const {
+void Graph::ForgetNeeded() {
+  for (Graph* graph = this; graph != nullptr; graph = graph->parent_) graph->needed_.reset();
+}
+
+const Graph::Needed& Graph::needed() const {
+  if (needed_) return *needed_;
   struct Visit {
     Node* node;
     Values captures;
     size_t next = 0;
   };
   const uint32_t walk = ++module_->walks_;
-  std::vector<Node*> order;
+  Needed found;
   std::vector<Visit> stack = {{return_}};
   while (!stack.empty()) {
     Visit& visit = stack.back();
     const Values& inputs = visit.node->inputs_;
     if (visit.next == inputs.size() + visit.captures.size()) {
-      if (visit.node != return_) order.push_back(visit.node);
+      if (visit.node != return_) found.order.push_back(visit.node);
       stack.pop_back();
       continue;
     }
@@ -194,42 +207,49 @@ std::vector<Node*> Graph::Walk(Values* captures) const {
     const Value value = next < inputs.size() ? inputs[next] : visit.captures[next - inputs.size()];
     Node& producer = value.node();
     if (producer.graph_ != this) {
-      if (captures != nullptr) captures->push_back(value);
+      found.captures.push_back(value);
     } else if (std::exchange(producer.last_walk_, walk) != walk && !producer.Is(op::kParameter)) {
+      found.has_bodies |= !producer.bodies_.empty();
       stack.push_back({&producer, producer.Captures()});
     }
   }
-  return order;
+  SortAndDeduplicate(found.captures);
+  return needed_.emplace(std::move(found));
 }
 
-std::vector<Node*> Graph::Ordered() const { return Walk(nullptr); }
+std::vector<Node*> Graph::Ordered() const { return needed().order; }
 
-std::vector<Node*> Graph::OrderedWithBodies() const {
-  std::vector<Node*> order;
-  for (Node* node : Ordered()) {
-    for (const Graph* body : node->bodies_) {
-      const std::vector<Node*> inner = body->OrderedWithBodies();
-      order.insert(order.end(), inner.begin(), inner.end());
-    }
+void Graph::AppendOrdered(std::vector<Node*>& order) const {
+  for (Node* node : needed().order) {
+    for (const Graph* body : node->bodies_) body->AppendOrdered(order);
     order.push_back(node);
   }
+}
+
+std::vector<Node*> Graph::OrderedWithBodies() const {
+  if (!needed().has_bodies) return Ordered();
+  std::vector<Node*> order;
+  AppendOrdered(order);
   return order;
 }
 
 void Graph::Sweep() {
-  const std::vector<Node*> needed = Ordered();
-  const uint32_t mark = ++module_->walks_;
-  for (Node* node : needed) node->last_walk_ = mark;
-  std::erase_if(nodes_, [&](Node* node) {
-    if (node->last_walk_ != mark && node != return_ && !node->Is(op::kParameter)) node->Erase();
-    return node->erased_;
-  });
-  for (const Node* node : needed) {
-    for (Graph* body : node->bodies_) body->Sweep();
+  const std::vector<Node*>& order = needed().order;
+  if (nodes_.size() != order.size() + parameters_.size() + 1) {
+    const uint32_t mark = ++module_->walks_;
+    for (Node* node : order) node->last_walk_ = mark;
+    std::erase_if(nodes_, [&](Node* node) {
+      if (node->last_walk_ != mark && node != return_ && !node->Is(op::kParameter)) node->Erase();
+      return node->erased_;
+    });
+  }
+  for (size_t i = 0; needed().has_bodies && i < order.size(); ++i) {
+    for (Graph* body : order[i]->bodies_) body->Sweep();
   }
 }
 
 void Graph::Discard() {
+  needed_.reset();
   for (Node* node : std::exchange(nodes_, {})) node->Erase();
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/ir/attributes.h"
@@ -119,6 +120,7 @@ class Node {
 
   void Link(int operand);
   void Unlink(int operand);
+  void NoteNewOperands();
 
   const OpDef* op_;
   uint32_t id_;
@@ -175,8 +177,17 @@ class Graph {
   friend class Module;
   friend class Node;
 
-  // Gives Ordered(), and appends the outer values that it meets to `captures`.
-  std::vector<Node*> Walk(Values* captures) const;
+  // What the results need. Most passes change little, so it is kept until a needed node does
+  // change.
+  struct Needed {
+    std::vector<Node*> order;
+    // Values of enclosing graphs, each once.
+    Values captures;
+    bool has_bodies = false;
+  };
+  const Needed& needed() const;
+  void ForgetNeeded();
+  void AppendOrdered(std::vector<Node*>& order) const;
 
   Module* module_;
   Graph* parent_;
@@ -186,6 +197,7 @@ class Graph {
   // Where Module::Inline moved the nodes.
   const Graph* host_ = nullptr;
   std::vector<Node*> nodes_;  // Erased ones may remain.
+  mutable std::optional<Needed> needed_;
 };
 
 inline const Type& Value::type() const { return node_->outputs_[index_].type; }

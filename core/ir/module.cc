@@ -165,6 +165,7 @@ void Module::Inline(Graph& body) {
     }
   }
   body.host_ = current_graph_;
+  body.ForgetNeeded();
 }
 
 Dim Module::NewSymbol(std::string name) {

@@ -31,7 +31,7 @@ void Rewriter::Run(Module& module, std::span<const Rule> rules, RuleCounts& coun
   module.main().Sweep();
   Rewriter rewriter(module);
   for (Node* node : module.main().OrderedWithBodies()) {
-    rewriter.Push(*node);
+    if (rules_by_op.contains(&node->op())) rewriter.Push(*node);
   }
   while (rewriter.next_ < rewriter.worklist_.size()) {
     Node& node = *rewriter.worklist_[rewriter.next_++];

@@ -62,8 +62,10 @@ Importer::Importer(const Model& model, const ImportOptions& options, FlowGraph& 
       functions_(model.graph, options) {}
 
 void Importer::Run(std::vector<Cut>& feeds, std::vector<Cut>& fetches) {
-  feeds_ = &feeds;
-  fetches_ = &fetches;
+  feeds_.clear();
+  fetches_.clear();
+  for (Cut& feed : feeds) feeds_.push_back(&feed);
+  for (Cut& fetch : fetches) fetches_.push_back(&fetch);
   Instance instance = {main_};
   std::unique_ptr<Schedule> schedule;
   RunGraph(instance, {}, schedule);
@@ -77,8 +79,7 @@ Values Importer::RunGraph(Instance& instance, Edges roots, std::unique_ptr<Sched
 
   // Finds a cut's node here; or if it may lie in a call from here, sees that the call is made.
   const auto locate = [&](Cut& cut, bool is_needed) -> std::optional<int> {
-    if (!instance.may_cut || cut.found || !cut.node.starts_with(instance.prefix))
-      return std::nullopt;
+    if (!instance.may_cut || !cut.node.starts_with(instance.prefix)) return std::nullopt;
     const std::string_view name = std::string_view(cut.node).substr(instance.prefix.size());
     const std::optional<int> node = graph.Find(name);
     cut.found = node.has_value();
@@ -88,7 +89,8 @@ Values Importer::RunGraph(Instance& instance, Edges roots, std::unique_ptr<Sched
   };
   Edges fed;
   std::vector<std::pair<Cut*, Edge>> probes;
-  for (Cut& feed : *feeds_) {
+  for (Cut* unfound : feeds_) {
+    Cut& feed = *unfound;
     const std::optional<int> node = locate(feed, feed.values.empty());
     if (!node) continue;
     const Edge edge = {*node, feed.output};
@@ -101,7 +103,8 @@ Values Importer::RunGraph(Instance& instance, Edges roots, std::unique_ptr<Sched
     }
   }
   std::vector<std::pair<Cut*, Edge>> fetched;
-  for (Cut& fetch : *fetches_) {
+  for (Cut* unfound : fetches_) {
+    Cut& fetch = *unfound;
     const std::optional<int> node = locate(fetch, true);
     if (!node) continue;
     const bool wants_all = fetch.output == Cut::kAllOutputs;
@@ -109,6 +112,9 @@ Values Importer::RunGraph(Instance& instance, Edges roots, std::unique_ptr<Sched
     roots.push_back({*node, wants_all ? 0 : fetch.output});
     if (fetch.output != Edge::kControl) fetched.emplace_back(&fetch, roots.back());
   }
+
+  for (auto* cuts : {&feeds_, &fetches_})
+    std::erase_if(*cuts, [](const Cut* cut) { return cut->found; });
 
   std::unique_ptr<Schedule> own;
   std::unique_ptr<Schedule>& schedule = roots.size() == own_roots && fed.empty() ? cached : own;

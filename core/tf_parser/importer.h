@@ -86,8 +86,9 @@ class Importer {
   // The step being translated or, within a branch or loop, the one that holds them.
   std::pair<const Instance*, const Step*> last_cuttable_;
   int64_t translated_nodes_ = 0;
-  std::vector<Cut>* feeds_ = nullptr;
-  std::vector<Cut>* fetches_ = nullptr;
+  // Those that are not found yet.
+  std::vector<Cut*> feeds_;
+  std::vector<Cut*> fetches_;
   std::vector<std::pair<Value, int>> learnt_ranks_;
 };
 
