@@ -14,6 +14,7 @@
 #include "client/cli/command.h"
 #include "client/cli/console.h"
 #include "client/cli/describe.h"
+#include "client/cli/heap.h"
 #include "client/cli/json.h"
 #include "client/cli/option_values.h"
 #include "client/cli/result_sink.h"
@@ -289,6 +290,7 @@ int Run(const std::vector<std::string>& arguments) {
 }  // namespace thaw::cli
 
 int main(int argc, char** argv) {
+  thaw::cli::PrepareHeapForLargeGraphs();
   // A limit on file size then fails the write, with a message, instead of ending the process.
   std::signal(SIGXFSZ, SIG_IGN);
   return thaw::cli::Run({argv + 1, argv + argc});
