@@ -33,7 +33,10 @@ class Result:
             self._feeds = {name: x for name, x in model.arrays("inputs").items() if name in taken}
             outputs = self._session.run(list(wanted), self._feeds)
             for got, want in zip(outputs, wanted.values()):
-                np.testing.assert_allclose(got, want, model.case["rtol"], model.case["atol"])
+                if want.dtype.kind == "f":
+                    np.testing.assert_allclose(got, want, model.case["rtol"], model.case["atol"])
+                else:
+                    np.testing.assert_array_equal(got, want)
             self.is_right = True
         except Exception as error:  # The runtime raises many unrelated types.
             print(f"{path} fails: {' '.join(str(error).split())[:300]}", file=sys.stderr)

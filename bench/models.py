@@ -37,7 +37,11 @@ class Model:
         """The "inputs", or TensorFlow's "outputs" for them, by name."""
         prefix = ends.removesuffix("puts")
         with np.load(self.folder / "data.npz") as data:
-            return {name: data[f"{prefix}_{i}"] for i, name in enumerate(self.case[ends])}
+            arrays = {name: data[f"{prefix}_{i}"] for i, name in enumerate(self.case[ends])}
+        return {
+            name: np.char.decode(x, "utf-8").astype(object) if x.dtype.kind == "S" else x
+            for name, x in arrays.items()
+        }
 
 
 def write_case(folder: Path, case: dict[str, Any], given: Any = None, answer: Any = None) -> None:
