@@ -1,5 +1,6 @@
 // Between floats and codes, and from one range of codes to another.
 #include <algorithm>
+#include <cfloat>
 
 #include "core/base/text.h"
 #include "core/tf_parser/quantized_range.h"
@@ -70,6 +71,8 @@ Values QuantizeV2(OpContext& op) {
     const FloatRange sides = StepsPerUnit(range, ends);
     const Value scale = Min(sides.min, sides.max);
     range = {ends.min / scale, ends.max / scale};
+    // A lowest code of 1 over the largest scale is subnormal, which TensorFlow flushes to 0.
+    if (LowestScaledCode(op, codes) > 0) range.min = Select(Less(range.min, FLT_MIN), 0, range.min);
     const Value level = Clamp(x, range.min, range.max) * scale;
     const bool to_even = op.String("round_mode", "HALF_AWAY_FROM_ZERO") == "HALF_TO_EVEN";
     result = Cast(to_even ? Round(level) : RoundAway(level), dtype);

@@ -130,6 +130,20 @@ def quantize(d):
     return stored(outputs)
 
 
+@case("QuantizeV2", tolerance=0)
+def nothing_above_zero(d):
+    """No range is left for unsigned codes, so the scale is the largest float."""
+    outputs = d.op(
+        input=d.tensor(tf.float32, d.shape(), finite=True),
+        min_range=d.arg(-3.0),
+        max_range=d.arg(0.0),
+        T=d.choice(tf.quint8, tf.quint16),
+        mode="SCALED",
+        narrow_range=True,
+    )
+    return stored(outputs)
+
+
 @case("Dequantize")
 def dequantize(d):
     shape = d.shape()
