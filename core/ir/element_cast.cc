@@ -88,8 +88,10 @@ void CastThrough(DType from, const char* in, DType to, char* out, int64_t count)
     const int64_t run = std::min(kRun, count - done);
     WithElementType(from, [&]<typename T>(std::type_identity<T>) {
       const char* source = in + done * sizeof(T);
-      for (int64_t i = 0; i < run; ++i)
+      for (int64_t i = 0; i < run; ++i) {
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number.
         wide[i] = static_cast<Wide>(Load<T>(source + i * sizeof(T)));
+      }
     });
     WithElementType(to, [&]<typename T>(std::type_identity<T>) {
       char* target = out + done * sizeof(T);

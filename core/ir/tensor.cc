@@ -186,6 +186,7 @@ Tensor Tensor::Vector(const Ints& values) {
   return FromInts(DType::kInt64, {static_cast<int64_t>(values.size())}, values);
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): by value, as every maker takes them.
 Tensor Tensor::Zeros(DType dtype, Ints dims) {
   return (dtype == DType::kString ? FromStrings({}, {""}) : Scalar(dtype, 0)).BroadcastTo(dims);
 }
@@ -250,8 +251,8 @@ Tensor Tensor::Reshaped(Ints dims) const {
   bool expressible = true;
   recipe.ForEachLayer([&](Layer& layer) {
     std::optional<Ints> strides = ReshapeStrides(recipe.layout, layer.strides, dims);
-    if (strides) layer.strides = *std::move(strides);
     expressible = expressible && strides.has_value();
+    if (strides) layer.strides = *std::move(strides);
   });
   if (expressible) {
     recipe.layout = dims;

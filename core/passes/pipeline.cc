@@ -86,7 +86,8 @@ class Pipeline {
     constexpr int kMostRounds = 4;
     for (int round = 0; round < kMostRounds && Walk("layout"); ++round) fold("fold");
     Walk("sizes");
-    Rewrite("finish", {"algebra", "reshapes", "last-transposes", "attention", "channel-affine"});
+    Rewrite("finish",
+            {"loops", "algebra", "reshapes", "last-transposes", "attention", "channel-affine"});
     Walk("twins");
   }
 

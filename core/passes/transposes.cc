@@ -1,10 +1,12 @@
 // Rules that remove a Transpose, or move one without making it any larger. layout.cc weighs the
 // moves that reach further.
 #include <algorithm>
+#include <array>
 
 #include "core/ir/infer.h"
 #include "core/ir/ops.h"
 #include "core/passes/axis_groups.h"
+#include "core/passes/loop_parts.h"
 #include "core/passes/matching.h"
 #include "core/passes/permutation.h"
 #include "core/passes/rules.h"
@@ -128,6 +130,64 @@ bool TransposeIntoWeights(Node& node, Rewriter& rewriter) {
   return rewriter.Replace(node, MatMul(flat, Constant(node.module(), permuted)));
 }
 
+// The Transpose that `graph` makes as its result `index`, and for nothing else.
+const Node* FinalTranspose(const Graph& graph, int index) {
+  const Value result = graph.results()[index];
+  return result.HasOneUse() && &result.node().graph() == &graph ? result.producer(op::kTranspose)
+                                                                : nullptr;
+}
+
+// Outside, it may cancel. Both branches end with it, or one does and the other hands on a value
+// that has just been transposed in the same way.
+bool TransposeAfterBranches(Node& node, Rewriter& rewriter) {
+  for (int i = 0; i < node.output_count(); ++i) {
+    std::array<const Node*, 2> transposes = {};
+    for (int k = 0; k < 2; ++k)
+      transposes[k] = node.bodies()[k]->results()[i].producer(op::kTranspose);
+    if (transposes[0] == nullptr || transposes[1] == nullptr ||
+        PermOf(*transposes[0]) != PermOf(*transposes[1]) ||
+        (FinalTranspose(*node.bodies()[0], i) == nullptr &&
+         FinalTranspose(*node.bodies()[1], i) == nullptr)) {
+      continue;
+    }
+    const Ints perm = PermOf(*transposes[0]);
+    for (int k = 0; k < 2; ++k)
+      node.bodies()[k]->return_node().SetInput(i, transposes[k]->input(0));
+    Values results = node.module().NewNode(op::kIf, node.inputs(), {}, node.bodies()).outputs();
+    results[i] = Transpose(results[i], perm);
+    return rewriter.Replace(node, results);
+  }
+  return rewriter.Decline("the branches do not end alike");
+}
+
+// A variable that each trip transposes, and at its end transposes back, is carried transposed.
+bool CarryTransposed(Node& node, Rewriter& rewriter) {
+  const Loop loop(node);
+  for (int i = 0; i < loop.variable_count(); ++i) {
+    const Node* last = FinalTranspose(loop.body(), i + 1);
+    const Value current = loop.current(i);
+    if (last == nullptr || current.uses().empty() || last->input(0) == current ||
+        !current.has_rank() || current.rank() != std::ssize(PermOf(*last)) ||
+        !last->input(0).has_rank()) {
+      continue;
+    }
+    const Ints perm = PermOf(*last);
+    const Ints undo = Inverse(perm);
+    const auto undoes = [&](const Use& use) {
+      return use.user->Is(op::kTranspose) && PermOf(*use.user) == undo;
+    };
+    if (!std::all_of(current.uses().begin(), current.uses().end(), undoes)) continue;
+    Values results = loop.WithVariable(Transpose(loop.initial(i), undo), last->input(0));
+    results[i] = Transpose(results.back(), perm);
+    results.pop_back();
+    // This leaves the old variable unused, for LoopRules to drop.
+    for (const Use& use : std::vector(current.uses()))
+      rewriter.Replace(*use.user, loop.body().parameters().back());
+    return rewriter.Replace(node, results);
+  }
+  return rewriter.Decline("no variable is transposed and back");
+}
+
 }  // namespace
 
 Rules TransposeRules() {
@@ -137,6 +197,8 @@ Rules TransposeRules() {
       {"squeeze-before-transpose", {&op::kSqueeze}, SqueezeBeforeTranspose},
       {"transpose-before-unsqueeze", {&op::kTranspose}, TransposeBeforeUnsqueeze},
 
+      {"transpose-after-branches", {&op::kIf}, TransposeAfterBranches},
+      {"carry-transposed", {&op::kWhile}, CarryTransposed},
       {"transpose-fill", {&op::kTranspose}, TransposeFill},
   };
 }

@@ -89,25 +89,42 @@ TEST(Reshapes, Examples) {
 
 TEST(Transposes, Examples) {
   const std::string swapped = "input %x: float32[n,1,3] %t = Transpose(%x, perm=[2,0,1])";
-  ExpectExamples(TransposeRules(),
-                 {
-                     {"merge-transposes", swapped, "%y = Transpose(%t, perm=[1,0,2])",
-                      "%y = Transpose(%x, perm=[0,2,1])", "%y = Abs(%t)"},
-                     {"sink-transpose", swapped, "%y = Add(%t, float32[3,1,1]{1,2,3})",
-                      "%a = Add(%x, float32[1,1,3]{1,2,3}) %y = Transpose(%a, perm=[2,0,1])",
-                      "%y = Cast(%t, to=float64)"},
-                     {"squeeze-before-transpose", swapped, "%y = Squeeze(%t, axes=[2])",
-                      "%a = Squeeze(%x, axes=[1]) %y = Transpose(%a, perm=[1,0])",
-                      "%y = Squeeze(%x, axes=[1])"},
-                     {"transpose-before-unsqueeze", kX,
-                      "%a = Unsqueeze(%x, axes=[0]) %y = Transpose(%a, perm=[2,0,1])",
-                      "%a = Transpose(%x, perm=[1,0]) %y = Unsqueeze(%a, axes=[1])",
-                      "%y = Transpose(%x, perm=[1,0])"},
-                     {"transpose-fill", Cat(kX, " %s = Shape(%x)"),
-                      "%e = Expand(1.0, %s) %y = Transpose(%e, perm=[1,0])",
-                      "%g = Gather(%s, [1,0], axis=0) %y = Expand(1.0, %g)",
-                      "%e = Expand([1.0,2.0], %s) %y = Transpose(%e, perm=[1,0])"},
-                 });
+  ExpectExamples(
+      TransposeRules(),
+      {
+          {"merge-transposes", swapped, "%y = Transpose(%t, perm=[1,0,2])",
+           "%y = Transpose(%x, perm=[0,2,1])", "%y = Abs(%t)"},
+          {"sink-transpose", swapped, "%y = Add(%t, float32[3,1,1]{1,2,3})",
+           "%a = Add(%x, float32[1,1,3]{1,2,3}) %y = Transpose(%a, perm=[2,0,1])",
+           "%y = Cast(%t, to=float64)"},
+          {"squeeze-before-transpose", swapped, "%y = Squeeze(%t, axes=[2])",
+           "%a = Squeeze(%x, axes=[1]) %y = Transpose(%a, perm=[1,0])",
+           "%y = Squeeze(%x, axes=[1])"},
+          {"transpose-before-unsqueeze", kX,
+           "%a = Unsqueeze(%x, axes=[0]) %y = Transpose(%a, perm=[2,0,1])",
+           "%a = Transpose(%x, perm=[1,0]) %y = Unsqueeze(%a, axes=[1])",
+           "%y = Transpose(%x, perm=[1,0])"},
+          {"transpose-after-branches",
+           Cat("input %c: bool[] ", kX, " %t = Transpose(%x, perm=[1,0])"),
+           "%y = If(%c) { %a = Neg(%x) %b = Transpose(%a, perm=[1,0]) return %b } { return %t }",
+           "%i = If(%c) { %a = Neg(%x) return %a } { return %x } %y = Transpose(%i, perm=[1,0])",
+           "%y = If(%c) { %a = Neg(%t) return %a } { return %t }"},
+          {"carry-transposed", "input %x: float32[2,2]",
+           "%y = While(3, true, %x) { input %i: int64[] input %v: float32[2,2] %t = Transpose(%v, "
+           "perm=[1,0])"
+           " %s = Softmax(%t, axis=1) %n = Transpose(%s, perm=[1,0]) return true, %n }",
+           "%t = Transpose(%x, perm=[1,0]) %old, %w = While(3, true, %x, %t) { input %i: int64[] "
+           "input %u: float32[2,2] input %v: float32[2,2]"
+           " %s = Softmax(%v, axis=1) %n = Transpose(%s, perm=[1,0]) return true, %n, %s } %y = "
+           "Transpose(%w, perm=[1,0])",
+           "%y = While(3, true, %x) { input %i: int64[] input %v: float32[2,2] %s = Softmax(%v, "
+           "axis=1)"
+           " %n = Transpose(%s, perm=[1,0]) return true, %n }"},
+          {"transpose-fill", Cat(kX, " %s = Shape(%x)"),
+           "%e = Expand(1.0, %s) %y = Transpose(%e, perm=[1,0])",
+           "%g = Gather(%s, [1,0], axis=0) %y = Expand(1.0, %g)",
+           "%e = Expand([1.0,2.0], %s) %y = Transpose(%e, perm=[1,0])"},
+      });
   ExpectExamples(
       LastTransposeRules(),
       {

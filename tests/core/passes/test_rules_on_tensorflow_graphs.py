@@ -78,6 +78,11 @@ def loop(body, *initial, trips=3):
     )
 
 
+def convolution_in_a_branch(x):
+    y = conv(x)
+    return conv(tf.cond(positive(x), lambda: conv(y), lambda: y))
+
+
 def array(x, size=3):
     return tf.TensorArray(tf.float32, size, element_shape=x.shape)
 
@@ -249,6 +254,12 @@ GRAPHS = {
         "drop-unused-branch-results",
         ROWS,
         lambda x: tf.cond(positive(x), lambda: (x + 1, x * 2), lambda: (x - 1, -x))[0],
+    ),
+    "convolution in a branch": ("transpose-after-branches", IMAGE, convolution_in_a_branch),
+    "convolution in a loop": (
+        "carry-transposed drop-unused-variables",
+        IMAGE,
+        lambda x: conv(loop(lambda i, y: [tf.tanh(conv(y) / 8)], x)[1]),
     ),
     "branches that agree": (
         "forward-branch-results",
