@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(thaw VERSION 0.1.0 LANGUAGES C CXX)
 
 option(THAW_BUILD_TESTS "Build the C++ tests" ON)
+# A newer compiler's warnings must not stop a user's build.
+option(THAW_WERROR "Treat warnings as errors; on where CI is set" $ENV{CI})
 set(THAW_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/toolchain.cmake)

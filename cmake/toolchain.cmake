@@ -21,7 +21,7 @@ add_compile_options(-ffp-contract=off)
 
 # GCC 12 reports these last ones falsely, from inside the standard containers.
 set(THAW_WARNINGS
-    -Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-sign-compare
+    -Wall -Wextra $<$<BOOL:${THAW_WERROR}>:-Werror> -Wno-missing-field-initializers -Wno-sign-compare
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized;-Wno-free-nonheap-object;-Wno-array-bounds;-Wno-stringop-overflow>")
 
 if(THAW_SANITIZE)
