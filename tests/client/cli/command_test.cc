@@ -43,11 +43,28 @@ std::string FlagError(Strings flags) {
 }
 
 TEST(CommandTest, HasAFlagForEveryOption) {
-  const v1::ConvertOptions options = OptionsOf(
-      {"--inputs=a", "--outputs=b", "--signature=s", "--tag=t", "--use-default=c",
-       "--ignore-default=d", "--set-input=e=1", "--expose-state", "--inputs-as-nchw=a",
-       "--outputs-as-nchw=b", "--rename-inputs=x", "--rename-outputs=y", "--opset=13",
-       "--external-data", "--allow-float32", "--extra-domain=com.microsoft", "--custom-ops=Op"});
+  const v1::ConvertOptions options = OptionsOf({"--inputs=a",
+                                                "--outputs=b",
+                                                "--signature=s",
+                                                "--tag=t",
+                                                "--use-default=c",
+                                                "--ignore-default=d",
+                                                "--set-input=e=1",
+                                                "--expose-state",
+                                                "--inputs-as-nchw=a",
+                                                "--outputs-as-nchw=b",
+                                                "--rename-inputs=x",
+                                                "--rename-outputs=y",
+                                                "--opset=13",
+                                                "--external-data",
+                                                "--allow-float32",
+                                                "--extra-domain=com.microsoft",
+                                                "--custom-ops=Op",
+                                                "--optimize=none",
+                                                "--disable-pass=layout",
+                                                "--dump-ir=ir",
+                                                "--verify-data=d.npz",
+                                                "--verify-tolerance=0.1"});
   std::vector<const google::protobuf::FieldDescriptor*> fields;
   v1::ConvertOptions::GetReflection()->ListFields(options, &fields);
   EXPECT_EQ(fields.size(), v1::ConvertOptions::GetDescriptor()->field_count());
