@@ -20,6 +20,7 @@ using protozero::pbf_wire_type;
 bool Fields::Next() {
   try {
     if (!reader_.next()) return false;
+    key_ = reader_.tag_and_type();
     const char* start = reader_.data().data();
     switch (reader_.wire_type()) {
       case pbf_wire_type::varint:

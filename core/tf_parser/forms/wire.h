@@ -19,7 +19,7 @@ class Fields {
   // Moves to the next field; false at the end.
   bool Next();
 
-  int number() const { return static_cast<int>(reader_.tag()); }
+  int number() const { return static_cast<int>(key_ >> 3); }
   bool IsBytes(int field) const { return Is(field, protozero::pbf_wire_type::length_delimited); }
   bool IsVarint(int field) const { return Is(field, protozero::pbf_wire_type::varint); }
   bool IsFixed32(int field) const { return Is(field, protozero::pbf_wire_type::fixed32); }
@@ -33,10 +33,12 @@ class Fields {
 
  private:
   bool Is(int field, protozero::pbf_wire_type type) const {
-    return reader_.tag_and_type() == protozero::tag_and_type(field, type);
+    return key_ == protozero::tag_and_type(field, type);
   }
 
   protozero::pbf_reader reader_;
+  // Without NDEBUG, the reader forgets a field's number once its value is read.
+  uint32_t key_ = 0;
   std::string_view bytes_;
   uint64_t bits_ = 0;
 };
