@@ -79,7 +79,10 @@ def report(outcomes: list[str]) -> bool:
     print_header("Outcome", "Calls")
     for outcome, count in collections.Counter(outcomes).most_common():
         print_row(outcome, count)
-    return set(outcomes) <= EXPECTED
+    # A job that runs for over a second can lose both its workers.
+    unlucky = [outcome for outcome in outcomes if "as was one before it" in outcome]
+    is_rare = len(unlucky) <= outcomes.count("right bytes") / 1000
+    return is_rare and set(outcomes) <= EXPECTED | set(unlucky)
 
 
 def soak(folder: Path, larger: Path, count: int, with_kills: bool) -> bool:
@@ -88,9 +91,10 @@ def soak(folder: Path, larger: Path, count: int, with_kills: bool) -> bool:
         list(clients.map(jobs.mixed, range(count // 10)))
         before, start, kills = server.footprint(), time.monotonic(), 0
         calls = [clients.submit(jobs.mixed, number) for number in range(count)]
+        next_kill = start
         while not calls[-1].done():
-            if with_kills and kills < time.monotonic() - start:
-                kills += server.kill_a_worker()
+            if with_kills and time.monotonic() >= next_kill and server.kill_a_worker():
+                kills, next_kill = kills + 1, time.monotonic() + 1
             time.sleep(0.02)
         is_right = report([call.result() for call in calls])
         print(f"\n{duration(time.monotonic() - start)}; {kills} busy workers were killed.")

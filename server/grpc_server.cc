@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <functional>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -256,7 +257,7 @@ absl::StatusOr<int> GrpcServer::Listen() {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   // Links the health service's messages in, for reflection to describe.
-  grpc::health::v1::HealthCheckRequest::descriptor();
+  std::ignore = grpc::health::v1::HealthCheckRequest::descriptor();
 
   grpc::ServerBuilder builder;
   // Otherwise a second server on the same port would start, and take half of the calls.
