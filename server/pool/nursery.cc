@@ -9,6 +9,7 @@
 
 #include <array>
 #include <cerrno>
+#include <clocale>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
@@ -156,6 +157,9 @@ absl::StatusOr<Channel::Message> Nursery::Ask(const std::string& request) {
 
 int RunNursery(const std::function<void(const Channel&)>& work) {
   prctl(PR_SET_NAME, "thaw-nursery");
+  // Names in archives are read in this locale. A worker may open no file, so it is loaded here, and
+  // never freed.
+  [[maybe_unused]] static const locale_t kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const Channel server{File(kChannelDescriptor)};
   while (true) {
     const absl::StatusOr<Channel::Message> request = server.Receive();

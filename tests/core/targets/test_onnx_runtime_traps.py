@@ -172,3 +172,13 @@ def test_float64_keeps_its_precision(thaw, name):
     got = thaw.convert(graph).run(feeds)["y:0"]
     with v1.Session(graph=graph) as session:
         np.testing.assert_allclose(got, session.run("y:0", feeds), rtol=1e-13)
+
+
+@pytest.mark.parametrize("perm", [[0, 3, 1, 2], [0, 2, 3, 1], [3, 1, 2, 0]])
+def test_linear_resize_after_a_transpose_loads(thaw, perm):
+    def resize(x):
+        image = tf.transpose(tf.ensure_shape(x, [2, 4, 4, 4]), perm)
+        return tf.transpose(tf.image.resize(image, [8, 8]), np.argsort(perm))
+
+    arrays = [np.random.default_rng(0).standard_normal((2, 4, 4, 4), np.float32)]
+    thaw.check_graph(*graph_of(resize, arrays), ["y:0"], "--disable-pass", "layout")

@@ -80,13 +80,32 @@ std::optional<PixelGrid> NativeGrid(const Node& node, bool has_whole_factors) {
   return grid;
 }
 
+// The runtime moves a Transpose down through a Resize, and then fails to load a linear one whose
+// axes are no longer an image's.
+bool FollowsUnfitTranspose(const Node& resize) {
+  constexpr size_t kReach = 64;
+  const bool is_channels_first = Contains(resize.attrs().IntList("axes"), 3);
+  const Ints fitting = is_channels_first ? Ints{0, 3, 1, 2} : Ints{0, 2, 3, 1};
+  Values reached = {resize.input(0)};
+  for (size_t i = 0; i < std::min(reached.size(), kReach); ++i) {
+    const Node& node = reached[i].node();
+    if (node.Is(op::kTranspose) && node.attrs().IntList("perm") != fitting) return true;
+    const bool stops_it = node.Is(op::kConv) || node.Is(op::kConvTranspose) ||
+                          node.Is(op::kMatMul) || node.Is(op::kAvgPool) || node.Is(op::kShape);
+    if (stops_it) continue;
+    reached.insert(reached.end(), node.inputs().begin(), node.inputs().end());
+  }
+  return false;
+}
+
 Values LowerResize(const Node& node, Emitter& onnx) {
   const std::optional<Ints> factors = WholeFactors(node);
   const std::optional<PixelGrid> grid = NativeGrid(node, factors.has_value());
   if (!grid) return node.op().decompose(node);
 
-  const Value x = node.input(0);
   const std::string& mode = node.attrs().String("mode");
+  if (mode == "linear" && FollowsUnfitTranspose(node)) return node.op().decompose(node);
+  const Value x = node.input(0);
   Attributes attributes = {{"mode", mode}, {"coordinate_transformation_mode", ToString(*grid)}};
   if (mode == "nearest") {
     attributes = attributes.With(
