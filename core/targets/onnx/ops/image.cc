@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "core/ir/ops.h"
+#include "core/ir/ops/layers.h"
 #include "core/targets/onnx/emitter.h"
 
 namespace thaw::onnx {
@@ -80,18 +81,19 @@ std::optional<PixelGrid> NativeGrid(const Node& node, bool has_whole_factors) {
   return grid;
 }
 
-// The runtime moves a Transpose down through a Resize, and then fails to load a linear one whose
-// axes are no longer an image's.
-bool FollowsUnfitTranspose(const Node& resize) {
+// Whether the runtime may move a Transpose to or from channels-first down through the Resize. It
+// moves no other. It then fails to load a linear one whose axes are no longer an image's, and any
+// that names its axes.
+bool FollowsTranspose(const Node& resize, bool to_channels_first) {
   constexpr size_t kReach = 64;
-  const bool is_channels_first = Contains(resize.attrs().IntList("axes"), 3);
-  const Ints fitting = is_channels_first ? Ints{0, 3, 1, 2} : Ints{0, 2, 3, 1};
+  const Ints perm = to_channels_first ? Ints{0, 3, 1, 2} : Ints{0, 2, 3, 1};
   Values reached = {resize.input(0)};
   for (size_t i = 0; i < std::min(reached.size(), kReach); ++i) {
     const Node& node = reached[i].node();
-    if (node.Is(op::kTranspose) && node.attrs().IntList("perm") != fitting) return true;
+    if (node.Is(op::kTranspose) && node.attrs().IntList("perm") == perm) return true;
     const bool stops_it = node.Is(op::kConv) || node.Is(op::kConvTranspose) ||
-                          node.Is(op::kMatMul) || node.Is(op::kAvgPool) || node.Is(op::kShape);
+                          node.Is(op::kMatMul) || node.Is(op::kAvgPool) ||
+                          node.Is(op::kInstanceNorm) || node.Is(op::kShape);
     if (stops_it) continue;
     reached.insert(reached.end(), node.inputs().begin(), node.inputs().end());
   }
@@ -104,7 +106,9 @@ Values LowerResize(const Node& node, Emitter& onnx) {
   if (!grid) return node.op().decompose(node);
 
   const std::string& mode = node.attrs().String("mode");
-  if (mode == "linear" && FollowsUnfitTranspose(node)) return node.op().decompose(node);
+  const bool is_channels_first = Contains(node.attrs().IntList("axes"), 3);
+  const bool may_lose_its_axes = FollowsTranspose(node, !is_channels_first);
+  if (mode == "linear" && may_lose_its_axes) return node.op().decompose(node);
   const Value x = node.input(0);
   Attributes attributes = {{"mode", mode}, {"coordinate_transformation_mode", ToString(*grid)}};
   if (mode == "nearest") {
@@ -121,7 +125,8 @@ Values LowerResize(const Node& node, Emitter& onnx) {
   sizes = IntsOperand({ShapeOf(x, 0, first), sizes, ShapeOf(x, first + 2)}).In(x.module());
   // With "axes", ONNX's shape inference fails unless it can read the sizes.
   const bool is_readable = node.input(1).constant() != nullptr && node.graph().parent() == nullptr;
-  if (sizes.constant() == nullptr && is_readable && onnx.opset() >= kResizeAxesOpset) {
+  if (sizes.constant() == nullptr && is_readable && onnx.opset() >= kResizeAxesOpset &&
+      !may_lose_its_axes && !FollowsTranspose(node, is_channels_first)) {
     return onnx.As("Resize", {x, Value(), Value(), node.input(1)}, attributes.With({"axes", axes}));
   }
   return onnx.As("Resize", {x, Value(), Value(), sizes}, attributes);
