@@ -111,8 +111,10 @@ Value FormatVector(const OpContext& op, Value x, std::string_view fill, int64_t 
   const Field nothing = Literal(module, "");
   const Field minus = Literal(module, "-");
   const Field plus = Literal(module, fill == "+" || fill == " " ? fill : "");
-  if (x.dtype() == DType::kString)
-    return Aligned(nothing, {x, BytesOf(x).lengths}, always, "", width);
+  if (x.dtype() == DType::kString) {
+    // Of the flags, printf heeds only this one for a string.
+    return Aligned(nothing, {x, BytesOf(x).lengths}, always, fill == "-" ? fill : "", width);
+  }
   if (IsInteger(x.dtype())) {
     const Field sign = IsSigned(x.dtype()) ? Either(Less(x, 0), minus, plus) : nothing;
     return Aligned(sign, IntegerDigits(x), always, fill, width);

@@ -187,6 +187,12 @@ def as_string(d):
     return d.op(input=d.data(x, dtype), **options)
 
 
+@case("AsString", tolerance=0)
+def left_justified(d):
+    maybe_contrib(d)
+    return d.op(input=d.data(d.values(tf.string, d.shape()), tf.string), width=3, fill="-")
+
+
 @case("StringToNumber", tolerance=0)
 def to_number(d):
     dtype = d.dtype(tf.float32, tf.float64, tf.int32, tf.int64, tf.uint32, tf.uint64)
