@@ -1,6 +1,6 @@
-foreach(part base ir eval tf_parser passes verify targets/onnx)
+foreach(part base ir eval tf_parser passes verify targets)
   add_subdirectory(${part})
 endforeach()
 
 thaw_library(thaw_core USES thaw_protos thaw_base thaw_tf_parser PRIVATE thaw_passes thaw_verify thaw_onnx)
-set_source_files_properties(convert.cc PROPERTIES COMPILE_DEFINITIONS THAW_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(convert.cc target.cc PROPERTIES COMPILE_DEFINITIONS THAW_VERSION="${PROJECT_VERSION}")

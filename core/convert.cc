@@ -11,6 +11,8 @@
 #include "core/options.h"
 #include "core/passes/pipeline.h"
 #include "core/report.h"
+#include "core/target.h"
+#include "core/targets/onnx/target.h"
 #include "core/tf_parser/forms/census.h"
 #include "core/tf_parser/forms/graph_json.h"
 #include "core/tf_parser/registry.h"
@@ -35,8 +37,7 @@ class Conversion {
 
   bool Read() {
     return Stage("read", [&] {
-      target_options_ = TargetOptionsOf(options_);
-      target_options_.producer_version = THAW_VERSION;
+      target_.emplace(options_);
       pipeline_ = PipelineOptionsOf(options_);
       verify_data_ = TakeVerifyData(options_, environment_, source_);
       for (const ModelFile& file : source_.files) {
@@ -62,10 +63,9 @@ class Conversion {
 
   bool Write(ModelSink& sink) {
     return Stage("write", [&] {
-      sink_status_ = plan_->Write(sink, environment_.threads, [&](double fraction) {
-        listener_.OnProgress("write", fraction);
-      });
-      if (sink_status_.ok()) sink_status_ = dump_.Write(target_options_.file_name, sink);
+      sink_status_ = WriteFiles(plan_.files, sink, environment_.threads,
+                                [&](double fraction) { listener_.OnProgress("write", fraction); });
+      if (sink_status_.ok()) sink_status_ = dump_.Write(target_->file_name(), sink);
       if (!sink_status_.ok()) Refuse(Code::kWriteFailed, std::string(sink_status_.message()));
     });
   }
@@ -166,13 +166,14 @@ class Conversion {
   void Lower(Module& module) {
     FinishEnds(module);
     Add(OpaqueCauses(module));
-    plan_ = onnx::Lower(module, target_options_, rules_fired_);
+    plan_ = target_->Lower(module, target_->file_name(), rules_fired_);
     Add(module.diagnostics);
-    report_.set_format("onnx");
-    report_.set_opset(plan_->opset());
-    report_.set_parameters(plan_->parameters());
-    report_.set_output_bytes(plan_->byte_size());
-    *report_.mutable_ops_after() = CountsOf(plan_->op_counts());
+    report_.set_format(std::string(target_->name()));
+    report_.set_opset(plan_.opset);
+    report_.set_parameters(plan_.parameters);
+    for (const NamedFile& file : plan_.files)
+      report_.set_output_bytes(report_.output_bytes() + file.image.size());
+    *report_.mutable_ops_after() = CountsOf(plan_.op_counts);
     *report_.mutable_rules_fired() = CountsOf(rules_fired_);
   }
 
@@ -180,13 +181,13 @@ class Conversion {
   const v1::ConvertOptions& options_;
   Listener& listener_;
   const Environment& environment_;
-  onnx::TargetOptions target_options_;
+  std::optional<Target> target_;
   PipelineOptions pipeline_;
   std::optional<std::vector<ModelFile>> verify_data_;
   IrDump dump_;
   std::unique_ptr<tf::Model> model_;
   tf::Imported imported_;
-  std::unique_ptr<onnx::Plan> plan_;
+  thaw::Plan plan_;
   RuleCounts rules_fired_;
   Diagnostics diagnostics_;
   absl::Status sink_status_;

@@ -39,8 +39,6 @@ tf::ImportOptions::State StateOf(v1::StateHandling state) {
 
 }  // namespace
 
-std::vector<std::string> KnownExtraDomains() { return {"ai.onnx.contrib", "com.microsoft"}; }
-
 tf::OpenOptions OpenOptionsOf(const v1::ConvertOptions& options, const Environment& environment) {
   const auto open_scratch_file = [open = environment.open_scratch_file] {
     if (!open)
@@ -118,35 +116,6 @@ std::optional<std::vector<ModelFile>> TakeVerifyData(const v1::ConvertOptions& o
   } catch (const Refusal& refusal) {
     Refuse(refusal.diagnostic().code, Cat("--verify-data: ", refusal.what()), kRemedy);
   }
-}
-
-onnx::TargetOptions TargetOptionsOf(const v1::ConvertOptions& options) {
-  if (options.format() != v1::FORMAT_UNSPECIFIED && options.format() != v1::FORMAT_ONNX) {
-    Refuse(Code::kInvalidOption, "the format is not one that this version writes");
-  }
-  if (options.opset() != 0 &&
-      (options.opset() < onnx::kMinOpset || options.opset() > onnx::kMaxOpset)) {
-    Refuse(Code::kInvalidOption, Cat("opset ", options.opset(), " is not supported"),
-           Cat("choose one from ", onnx::kMinOpset, " to ", onnx::kMaxOpset));
-  }
-  const std::vector<std::string> known = KnownExtraDomains();
-  for (const std::string& domain : options.extra_domains()) {
-    if (std::find(known.begin(), known.end(), domain) == known.end()) {
-      Refuse(Code::kInvalidOption, Cat("the domain '", domain, "' is not known"),
-             Cat("choose among ", Join(known)));
-    }
-  }
-  const std::string& name = options.output_name();
-  if (name == "." || name == ".." ||
-      name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
-    Refuse(Code::kInvalidOption, Cat("'", name, "' is not a file name without a folder"));
-  }
-  onnx::TargetOptions result = {.opset = options.opset(),
-                                .external_data = options.external_data(),
-                                .allow_float32 = options.allow_float32(),
-                                .extra_domains = Strings(options.extra_domains())};
-  if (!name.empty()) result.file_name = name;
-  return result;
 }
 
 }  // namespace thaw

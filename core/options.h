@@ -3,7 +3,6 @@
 
 #include "core/convert.h"
 #include "core/passes/pipeline.h"
-#include "core/targets/onnx/target.h"
 #include "core/tf_parser/import.h"
 
 namespace thaw {
@@ -13,14 +12,10 @@ tf::OpenOptions OpenOptionsOf(const v1::ConvertOptions& options, const Environme
 tf::ImportOptions ImportOptionsOf(const v1::ConvertOptions& options,
                                   const Environment& environment);
 PipelineOptions PipelineOptionsOf(const v1::ConvertOptions& options);
-onnx::TargetOptions TargetOptionsOf(const v1::ConvertOptions& options);
 
 // Takes the file that verify_data names out of `source`, and gives its entries.
 std::optional<std::vector<ModelFile>> TakeVerifyData(const v1::ConvertOptions& options,
                                                      const Environment& environment,
                                                      ModelSource& source);
-
-// The operator domains that extra_domains may name.
-std::vector<std::string> KnownExtraDomains();
 
 }  // namespace thaw

@@ -35,6 +35,8 @@ constexpr auto kCodes = std::to_array<CodeText>({
     {"shape-mismatch", "check the shapes given to --inputs, and that TensorFlow runs the model"},
     {"unsupported-by-target",
      "change the node in the model, or cut it out with --inputs and --outputs"},
+    {"out-of-range",
+     "rescale the weight in the model, or convert without --precision and --quantize"},
     {"approximated", "compare the result with TensorFlow's on your own data"},
     {"limit-exceeded", "convert a part of the model with --inputs and --outputs"},
     {"write-failed", "check the output folder and its free space"},

@@ -31,6 +31,7 @@ enum class Code : uint8_t {
   kUnknownRank,          // The translation needs a rank or a size that is not known.
   kShapeMismatch,        // Operands do not fit each other.
   kUnsupportedByTarget,  // The target format or its runtime cannot express the node.
+  kOutOfRange,           // A weight does not fit the smaller type that was asked for.
   kApproximated,         // On request, a node is computed less exactly than TensorFlow does.
   kLimitExceeded,        // The model is past a stated limit.
   kWriteFailed,          // The result cannot be written.

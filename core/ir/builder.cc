@@ -89,9 +89,7 @@ std::optional<double> UniformValue(Value value) {
 std::optional<Dims> Contents(Value value) {
   const Type& type = value.type();
   if (!type.contents.empty()) return type.contents;
-  const bool is_followed =
-      type.dtype == DType::kInt32 || type.dtype == DType::kInt64 || type.dtype == DType::kBool;
-  if (!is_followed || type.list) return std::nullopt;
+  if (!HasFollowedContents(type.dtype) || type.list) return std::nullopt;
   const Dim count = type.shape.elements();
   if (!count.is_static() || count.size() > kMaxContents) return std::nullopt;
   const Tensor* tensor = value.constant();

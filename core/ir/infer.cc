@@ -58,9 +58,7 @@ void ExpectAxes(const Node& node, Value x, const Ints& axes) {
 
 Types WithContents(Types types, std::optional<Dims> contents) {
   Type& type = types[0];
-  const bool is_followed =
-      type.dtype == DType::kInt32 || type.dtype == DType::kInt64 || type.dtype == DType::kBool;
-  if (!is_followed || !contents || contents->size() > kMaxContents ||
+  if (!HasFollowedContents(type.dtype) || !contents || contents->size() > kMaxContents ||
       type.shape.elements() != static_cast<int64_t>(contents->size())) {
     return types;
   }

@@ -44,6 +44,8 @@ class Dim {
 
   bool is_unknown() const { return unknown_; }
   bool is_static() const { return !unknown_ && symbols_[0] == 0; }
+  // Whether it is certain not to be negative.
+  bool is_size() const { return !unknown_ && factor_ >= 0; }
   // The number itself when static, else the factor before the symbols.
   int64_t size() const { return factor_; }
   // Largest first, padded with 0.

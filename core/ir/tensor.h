@@ -53,6 +53,8 @@ class Tensor {
   // Between bool, integers and floats, as TensorFlow does: integers wrap, floats round to nearest,
   // and a float becomes an integer by truncation (saturating where C++ leaves it undefined).
   Tensor Cast(DType dtype) const;
+  // From float32 to int8: to the nearest, ties to even, and held within the type.
+  Tensor RoundedToInt8() const;
   // this OP operand, where both are the same float type and `operand` broadcasts to dims().
   Tensor Combined(Arithmetic arithmetic, const Tensor& operand) const;
 

@@ -30,6 +30,9 @@ struct ListType {
 
 // The most elements whose values a type follows.
 inline constexpr int kMaxContents = 32;
+constexpr bool HasFollowedContents(DType dtype) {
+  return dtype == DType::kInt32 || dtype == DType::kInt64 || dtype == DType::kBool;
+}
 
 struct Type {
   DType dtype = DType::kUnknown;

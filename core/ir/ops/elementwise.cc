@@ -24,14 +24,12 @@ Shape BroadcastOperands(const Node& node) {
   return shape;
 }
 
-bool IsSize(const Dim& dim) { return !dim.is_unknown() && dim.size() >= 0; }
-
 // Whether a < b, or a <= b, where that is certain.
 Dim CompareElements(const Dim& a, const Dim& b, bool or_equal) {
   if (a.is_static() && b.is_static()) return or_equal ? a.size() <= b.size() : a.size() < b.size();
   if (a == b) return or_equal;
-  if (a.is_static() && IsSize(b) && a.size() < (or_equal ? 1 : 0)) return 1;
-  if (b.is_static() && IsSize(a) && b.size() < (or_equal ? 0 : 1)) return 0;
+  if (a.is_static() && b.is_size() && a.size() < (or_equal ? 1 : 0)) return 1;
+  if (b.is_static() && a.is_size() && b.size() < (or_equal ? 0 : 1)) return 0;
   return {};
 }
 
@@ -43,7 +41,7 @@ Dim ElementOf(const OpDef& def, const Dims& x) {
   if (&def == &op::kDiv) return x[0] / x[1];
   if (&def == &op::kNeg) return x[0] * -1;
   if (&def == &op::kMod) return (x[0] / x[1]).is_unknown() ? Dim() : 0;
-  if (&def == &op::kAbs) return IsSize(x[0]) ? x[0] : Dim();
+  if (&def == &op::kAbs) return x[0].is_size() ? x[0] : Dim();
   if (&def == &op::kLess) return CompareElements(x[0], x[1], false);
   if (&def == &op::kLessEqual) return CompareElements(x[0], x[1], true);
   if (&def == &op::kNot) return Dim(1) - x[0];
@@ -152,7 +150,8 @@ Value OvershootsFloor(Value remainder, Value divisor) {
 bool NeverNegative(Value a, Value b) {
   const auto is_never_negative = [](Value value) {
     const std::optional<Dims> contents = Contents(value);
-    return contents && std::all_of(contents->begin(), contents->end(), IsSize);
+    return contents && std::all_of(contents->begin(), contents->end(),
+                                   [](const Dim& dim) { return dim.is_size(); });
   };
   return IsUnsigned(a.dtype()) || (is_never_negative(a) && is_never_negative(b));
 }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/targets/onnx/file_image.h"
+#include "core/targets/file_image.h"
 #include "core/targets/onnx/lowered_model.h"
 
 namespace thaw::onnx {

@@ -22,8 +22,6 @@ Values InputsOfOneRank(OpContext& op, int first, int count) {
   return parts;
 }
 
-bool IsSize(const Dim& dim) { return !dim.is_unknown() && dim.size() >= 0; }
-
 // The integer scalar `number` if `size` is a size, and `rest` if it is -1.
 Value UnlessRest(Value size, Value number, const Operand& rest) {
   const std::optional<Dims> known = Contents(size);
@@ -104,7 +102,7 @@ Values SliceOp(OpContext& op) {
     const Value count = At(size, axis);
     const Dim known = Contents(count).value_or(Dims(1)).front();
     if (known == x.dim(axis) || (known == -1 && UniformValue(start) == 0)) continue;
-    if (IsSize(known)) shape[axis] = known;
+    if (known.is_size()) shape[axis] = known;
     axes.push_back(axis);
     starts.push_back(start);
     ends.push_back(UnlessRest(count, start + count, kToEnd));

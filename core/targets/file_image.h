@@ -11,7 +11,7 @@
 #include "core/base/model_sink.h"
 #include "core/ir/tensor.h"
 
-namespace thaw::onnx {
+namespace thaw {
 
 class FileImage {
  public:
@@ -42,4 +42,4 @@ struct NamedFile {
 absl::Status WriteFiles(std::span<const NamedFile> files, ModelSink& sink, int threads,
                         const std::function<void(double)>& progress);
 
-}  // namespace thaw::onnx
+}  // namespace thaw

@@ -1,4 +1,4 @@
-#include "core/targets/onnx/file_image.h"
+#include "core/targets/file_image.h"
 
 #include <algorithm>
 #include <atomic>
@@ -10,7 +10,7 @@
 #include <thread>
 #include <utility>
 
-namespace thaw::onnx {
+namespace thaw {
 namespace {
 
 // What is gathered for one write. It stays in the cache between being computed and being written.
@@ -167,4 +167,4 @@ absl::Status WriteFiles(std::span<const NamedFile> files, ModelSink& sink, int t
   return status;
 }
 
-}  // namespace thaw::onnx
+}  // namespace thaw
