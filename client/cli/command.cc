@@ -100,6 +100,23 @@ class Parser {
     AddCheckingOptions(*convert_->add_option_group("Checking"));
     AddBatchOptions(*convert_->add_option_group("Many models"));
 
+    split_ = app_.add_subcommand("split", "Convert a model as parts that run one after another");
+    split_->add_option("-o,--output", command_.output, "The manifest to write")->type_name("FILE");
+    split_->add_option("--report", command_.report, "Write a report as JSON; - prints it")
+        ->type_name("FILE");
+    split_->add_flag("-q,--quiet", command_.quiet, "Print only errors");
+    v1::ConvertOptions* options = &command_.options;
+    AddList(*split_, "--at", "Tensors to cut at",
+            [options](const std::string& item) { options->mutable_split()->add_at(item); });
+    AddList(*split_, "--scope", "Name scopes that each become a part",
+            [options](const std::string& item) { options->mutable_split()->add_scopes(item); });
+    split_->add_flag_callback(
+        "--around-unsupported",
+        [options] { options->mutable_split()->set_around_unsupported(true); },
+        "Leave what cannot be converted to TensorFlow");
+    AddSharedOptions(*split_);
+    AddCheckingOptions(*split_->add_option_group("Checking"));
+
     inspect_ = app_.add_subcommand("inspect", "Describe a model, and all that would be refused");
     inspect_->add_flag("--json", command_.json, "Print the description as JSON");
     inspect_->add_flag("--graph-json", command_.graph_json,
@@ -121,10 +138,13 @@ class Parser {
     if (show_version_) return {.action = Command::Action::kShowVersion};
     RefuseExtras();
     if (passes_->parsed()) return {.action = Command::Action::kListPasses};
-    command_.action = convert_->parsed() ? Command::Action::kConvert : Command::Action::kInspect;
+    command_.action = inspect_->parsed() ? Command::Action::kInspect : Command::Action::kConvert;
+    if (split_->parsed() && !command_.options.has_split()) {
+      throw UsageError("say where to split, with --at, --scope or --around-unsupported");
+    }
     if (command_.output_folder.empty()) {
       ChooseModel();
-      if (convert_->parsed()) CheckOutput();
+      if (!inspect_->parsed()) CheckOutput();
     } else {
       PlanBatch();
     }
@@ -279,7 +299,27 @@ class Parser {
 
   void AddTargetOptions(CLI::App& app) {
     v1::ConvertOptions* options = &command_.options;
-    app.add_option("--format", format_, "onnx")->type_name("NAME");
+    app.add_option("--format", format_, "onnx or mslite")->type_name("NAME");
+    app.add_option_function<std::string>(
+           "--precision",
+           [options](const std::string& value) {
+             if (value != "fp16")
+               throw UsageError(Cat("--precision must be fp16, not '", value, "'"));
+             options->set_precision(v1::PRECISION_FP16);
+           },
+           "fp16: store and compute in float16")
+        ->type_name("TYPE");
+    app.add_option_function<std::string>(
+           "--quantize",
+           [options](const std::string& value) {
+             if (value != "weights")
+               throw UsageError(Cat("--quantize must be weights, not '", value, "'"));
+             options->set_quantize(v1::QUANTIZE_WEIGHTS);
+           },
+           "weights: store the weights as int8")
+        ->type_name("WHAT");
+    AddList(app, "--outline", "Name scopes to keep as ONNX local functions",
+            options->mutable_outline());
     app.add_option_function<std::string>(
            "--opset",
            [options](const std::string& value) { options->set_opset(ParseOpset(value)); },
@@ -366,9 +406,10 @@ class Parser {
     const Strings names = ResultNames(models_);
     for (size_t i = 0; i < names.size(); ++i) {
       const std::string stem = fs::path(command_.output_folder) / names[i];
-      command_.batch.push_back({.model = models_[i],
-                                .output = stem + ".onnx",
-                                .report = with_reports_ ? stem + ".json" : ""});
+      command_.batch.push_back(
+          {.model = models_[i],
+           .output = stem + (ChooseFormat(format_, "") == v1::FORMAT_MSLITE ? ".ms" : ".onnx"),
+           .report = with_reports_ ? stem + ".json" : ""});
     }
   }
 
@@ -410,6 +451,7 @@ class Parser {
 
   CLI::App app_{"thaw turns TensorFlow models into optimised ONNX.", "thaw"};
   CLI::App* convert_ = nullptr;
+  CLI::App* split_ = nullptr;
   CLI::App* inspect_ = nullptr;
   CLI::App* passes_ = nullptr;
   Command command_;

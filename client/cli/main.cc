@@ -151,6 +151,11 @@ absl::StatusOr<LocalModel> MapInputs(const Command& command) {
 
 absl::StatusOr<v1::Report> ConvertToFile(const Command& command, const Engine& engine,
                                          const LocalModel& model, Console& console) {
+  if (command.options.has_split()) {
+    std::error_code shown_by_the_sink;
+    std::filesystem::create_directories(std::filesystem::path(command.output).parent_path(),
+                                        shown_by_the_sink);
+  }
   ResultSink sink(command, model.ids);
   THAW_RETURN_IF_ERROR(sink.CheckDestination());
   absl::StatusOr<v1::Report> report =

@@ -152,7 +152,8 @@ v1::Format ChooseFormat(std::string_view name, std::string_view output) {
   v1::Format format = v1::FORMAT_UNSPECIFIED;
   if (!v1::Format_Parse("FORMAT_" + absl::AsciiStrToUpper(chosen), &format) ||
       format == v1::FORMAT_UNSPECIFIED) {
-    throw UsageError(Cat("thaw does not write the format '", chosen, "'; it writes onnx"));
+    throw UsageError(
+        Cat("thaw does not write the format '", chosen, "'; it writes onnx and mslite"));
   }
   return format;
 }

@@ -64,6 +64,11 @@ absl::StatusOr<Destination> FindDestination(const std::string& path,
   return destination;
 }
 
+bool IsNamedAfter(std::string_view name, const fs::path& first) {
+  return name.starts_with(first.filename().native()) ||
+         (first.extension() == ".json" && name.starts_with(first.stem().native() + ".part"));
+}
+
 fs::path HiddenNameBeside(const fs::path& path) {
   std::random_device random;
   return path.parent_path() / Cat(".thaw-", random(), "-", random());
@@ -159,7 +164,7 @@ absl::StatusOr<int> FileSink::Create(std::string_view name, int64_t size) {
     const bool is_plain = name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
     const bool is_new = std::none_of(files_.begin(), files_.end(),
                                      [&](const auto& file) { return file->path() == path; });
-    if (!is_plain || !is_new || !name.starts_with(fs::path(path_).filename().native())) {
+    if (!is_plain || !is_new || !IsNamedAfter(name, path_)) {
       return Failure(name, Cat("is not a name for a further file of '", path_, "'"));
     }
     if (std::error_code missing; fs::is_other(path_, missing)) {

@@ -115,7 +115,7 @@ TEST(CommandTest, NamesTheMistake) {
   EXPECT_THAT(ErrorOf({"m.pb"}), HasSubstr("'m.pb' is not a command"));
   EXPECT_THAT(ErrorOf({"convert", "m.pb"}), HasSubstr("-o"));
   EXPECT_THAT(ErrorOf({"inspect"}), HasSubstr("path of a model"));
-  EXPECT_THAT(ErrorOf({"convert", "m.pb", "-o", "m.ms"}), HasSubstr("mslite"));
+  EXPECT_THAT(ErrorOf({"convert", "m.pb", "-o", "m.tflite"}), HasSubstr("onnx and mslite"));
   EXPECT_THAT(FlagError({"--ouputs", "y"}), HasSubstr("did you mean '--outputs'"));
   EXPECT_THAT(FlagError({"--outputs", "y", "z"}), HasSubstr("unexpected argument 'z'"));
   EXPECT_THAT(FlagError({"--input", "x:0"}), HasSubstr("--inputs its tensors"));
