@@ -25,7 +25,7 @@ Values InputsOfOneRank(OpContext& op, int first, int count) {
 // The integer scalar `number` if `size` is a size, and `rest` if it is -1.
 Value UnlessRest(Value size, Value number, const Operand& rest) {
   const std::optional<Dims> known = Contents(size);
-  if (known && IsSize(known->front())) return number;
+  if (known && known->front().is_size()) return number;
   if (known && known->front() == -1) return rest.Beside(number);
   return Select(Less(size, 0), rest, number);
 }
