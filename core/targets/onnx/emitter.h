@@ -76,6 +76,7 @@ class Emitter {
   Emitter(const Node& node, const TargetOptions& options, int opset, Domains& domains)
       : node_(node), options_(options), opset_(opset), domains_(domains) {}
 
+  const TargetOptions& options() const { return options_; }
   int opset() const { return opset_; }
   // Returns only if opset() is at least `opset`. The model is raised to it, unless the user chose
   // an earlier one: then the node is refused with "<what> needs opset N".

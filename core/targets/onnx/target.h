@@ -18,7 +18,11 @@ struct TargetOptions {
   int opset = 0;
   bool external_data = false;
   bool allow_float32 = false;
+  // Ops that stay float16 where the runtime has only a float32 kernel, which it then casts around.
+  bool (*stays_float16)(const OpDef& op) = nullptr;
   std::vector<std::string> extra_domains;
+  // Patterns of the name scopes that become local functions; see ScopePattern.
+  std::vector<std::string> outline;
   std::string file_name = "model.onnx";
   std::string producer_version;
 };
