@@ -1,16 +1,41 @@
 # How a folder becomes a library or a test program.
 
-# thaw_library(NAME [FOLDERS sub...] [USES target...] [PRIVATE target...])
-# The sources of the current folder and of its FOLDERS.
+# The installed headers stand under this folder as they do under the top one.
+set(THAW_INSTALL_INCLUDEDIR ${CMAKE_INSTALL_INCLUDEDIR}/thaw)
+
+# thaw_export(thaw_NAME)
+# Makes a library part of the CMake package, as thaw::NAME.
+function(thaw_export target)
+  string(REGEX REPLACE "^thaw_" "" name ${target})
+  add_library(thaw::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  target_compile_features(${target} INTERFACE cxx_std_20)
+  install(TARGETS ${target} EXPORT thaw COMPONENT development
+          INCLUDES DESTINATION ${THAW_INSTALL_INCLUDEDIR})
+endfunction()
+
+# thaw_library(NAME [INTERNAL] [FOLDERS sub...] [USES target...] [PRIVATE target...])
+# The sources of the current folder and of its FOLDERS. It is installed, with the headers there,
+# unless it is INTERNAL to a program.
 function(thaw_library name)
-  cmake_parse_arguments(ARG "" "" "FOLDERS;USES;PRIVATE" ${ARGN})
-  list(TRANSFORM ARG_FOLDERS APPEND "/*.cc")
-  file(GLOB sources CONFIGURE_DEPENDS *.cc ${ARG_FOLDERS})
+  cmake_parse_arguments(ARG "INTERNAL" "" "FOLDERS;USES;PRIVATE" ${ARGN})
+  list(TRANSFORM ARG_FOLDERS APPEND "/*.cc" OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc ${patterns})
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_compile_options(${name} PRIVATE ${THAW_WARNINGS})
   target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
+  if(ARG_INTERNAL)
+    return()
+  endif()
+  thaw_export(${name})
+  file(RELATIVE_PATH here ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  foreach(folder . ${ARG_FOLDERS})
+    file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h)
+    install(FILES ${headers} DESTINATION ${THAW_INSTALL_INCLUDEDIR}/${here}/${folder}
+            COMPONENT development)
+  endforeach()
 endfunction()
 
 # thaw_test(NAME target...)

@@ -3,7 +3,7 @@ function(thaw_protos name)
   cmake_parse_arguments(ARG "" "" "FILES;USES" ${ARGN})
   add_library(${name} STATIC ${ARG_FILES})
   protobuf_generate(TARGET ${name} IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR})
-  target_include_directories(${name} SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+  target_include_directories(${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
   target_link_libraries(${name} PUBLIC protobuf::libprotobuf ${ARG_USES})
 endfunction()
 
@@ -24,6 +24,12 @@ protobuf_generate(
   GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
   PLUGIN protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
 target_link_libraries(thaw_grpc PUBLIC thaw_service_protos gRPC::grpc++)
+
+foreach(library thaw_protos thaw_service_protos thaw_grpc)
+  thaw_export(${library})
+endforeach()
+install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/thaw/v1 DESTINATION ${THAW_INSTALL_INCLUDEDIR}/thaw
+        COMPONENT development FILES_MATCHING PATTERN *.h)
 
 # Reflection describes only the messages that are linked in, and gRPC's health service has none.
 find_file(HEALTH_PROTO health.proto PATH_SUFFIXES share/grpc-proto/grpc/health/v1 REQUIRED)

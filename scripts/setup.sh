@@ -1,17 +1,15 @@
 # shellcheck shell=bash
 # The set-up that the other scripts share; they source it. A step that is done is skipped.
 #
-# THAW_VENV    a Python environment to use as it is, in place of build/venv
-# THAW_PRESET  the CMake preset to build and test (default: release)
+# THAW_VENV         a Python environment to use as it is, in place of build/venv
+# THAW_MSLITE_VENV  the same for the MindSpore Lite runtime, in place of build/mslite
+# THAW_PRESET       the CMake preset to build and test (default: release)
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 preset=${THAW_PRESET:-release}
 venv=${THAW_VENV:-$PWD/build/venv}
 export THAW_BIN_DIR=$PWD/build/$preset/bin
 export PATH=$venv/bin:$PWD/build/tools/bin:$PATH
-# So that checkouts in different folders share the compiler's cache.
-export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
-export CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime,time_macros
 
 step() { printf '\n== %s\n' "$*"; }
 
@@ -56,15 +54,23 @@ install_judges() {
   [[ -n ${THAW_VENV:-} ]] || make_venv "$venv" tests/requirements.txt
 }
 
-# Debian and Ubuntu have neither grpcurl nor buf. The checks that need them are skipped without.
-install_api_tools() {
-  hash grpcurl buf 2>/dev/null && return
-  if hash micromamba 2>/dev/null; then
-    step "Installing grpcurl and buf into build/tools"
-    micromamba create --yes --quiet --prefix "$PWD/build/tools" --channel conda-forge grpcurl buf
-  else
-    echo "note: install grpcurl and buf, or micromamba, for the checks that use them" >&2
-  fi
+# install_from_conda_forge FOLDER PACKAGE...: for what Debian lacks. Needs install_judges.
+install_from_conda_forge() {
+  [[ $(cat "$1/packages.txt" 2>/dev/null) == "${*:2}" ]] && return
+  step "Installing ${*:2} from conda-forge into $1"
+  python scripts/conda_forge.py "$@"
+  echo "${*:2}" >"$1/packages.txt"
+}
+
+install_api_tools() { install_from_conda_forge build/tools grpcurl buf; }
+
+# The MindSpore Lite runtime, whose wheel is for Python 3.7 alone. Needs install_judges.
+install_mslite() {
+  [[ -z ${THAW_MSLITE_VENV:-} ]] || return 0
+  cmp -s tests/mslite-requirements.txt build/mslite/requirements.txt && return
+  install_from_conda_forge build/mslite python=3.7 pip
+  build/mslite/bin/python -m pip install --quiet --requirement tests/mslite-requirements.txt
+  cp tests/mslite-requirements.txt build/mslite/requirements.txt
 }
 
 # Starts a thaw-server on loopback until the script ends, and sets $server to its address.

@@ -7,7 +7,7 @@ find_library(CIVETWEB civetweb REQUIRED)
 
 add_subdirectory(pool)
 
-thaw_library(thaw_server
+thaw_library(thaw_server INTERNAL
   USES thaw_pool thaw_core thaw_worker_protos
   PRIVATE thaw_grpc thaw_reflection absl::time CLI11::CLI11 nlohmann_json::nlohmann_json
           OpenSSL::SSL ${PROMETHEUS_CORE} ${CIVETWEB})

@@ -1,7 +1,8 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
-thaw_library(thaw_cli USES thaw_base thaw_service_protos PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+thaw_library(thaw_cli INTERNAL USES thaw_base thaw_service_protos
+             PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(thaw main.cc)
 target_compile_options(thaw PRIVATE ${THAW_WARNINGS})
