@@ -23,11 +23,13 @@ class ClientContext;
 
 namespace thaw {
 
-// Either may be empty. They run on the thread that made the call.
+// Any may be empty. They run on the thread that made the call.
 struct CallObserver {
   // The stages are the server's, with "upload" before them and "download" after.
   std::function<void(std::string_view stage, double fraction)> on_progress;
   std::function<void(const v1::Diagnostic& diagnostic)> on_diagnostic;
+  // When Convert is refused, last of all: the report as far as the conversion got.
+  std::function<void(const v1::Report& report)> on_refusal;
 };
 
 struct ClientOptions {
