@@ -15,10 +15,6 @@ constexpr size_t kMaxText = 4000;
 constexpr size_t kMaxFusedNodes = 1000;
 constexpr size_t kMaxFusedNodesInAll = 20'000;
 
-std::string Shown(std::string_view text) {
-  return text.size() <= kMaxText ? Escaped(text) : Escaped(text.substr(0, kMaxText)) + "...";
-}
-
 void Fill(v1::Diagnostic& message, const Diagnostic& diagnostic) {
   message.set_severity(diagnostic.severity == Severity::kError     ? v1::SEVERITY_ERROR
                        : diagnostic.severity == Severity::kWarning ? v1::SEVERITY_WARNING
@@ -54,6 +50,16 @@ Repeated<v1::TensorInfo> EndMessages(const Module& module, const std::vector<std
 }
 
 }  // namespace
+
+std::string Shown(std::string_view text) {
+  return text.size() <= kMaxText ? Escaped(text) : Escaped(text.substr(0, kMaxText)) + "...";
+}
+
+v1::TensorInfo TensorMessage(std::string_view name, const Type& type) {
+  v1::TensorInfo message;
+  Fill(message, name, type, nullptr);
+  return message;
+}
 
 Repeated<v1::Diagnostic> DiagnosticMessages(const Diagnostics& diagnostics, int64_t most) {
   Repeated<v1::Diagnostic> messages;

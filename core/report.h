@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "core/ir/module.h"
 #include "core/tf_parser/model.h"
@@ -13,6 +14,11 @@ namespace thaw {
 
 template <typename Message>
 using Repeated = google::protobuf::RepeatedPtrField<Message>;
+
+// Text from a model, escaped and cut to a length that a message can hold.
+std::string Shown(std::string_view text);
+
+v1::TensorInfo TensorMessage(std::string_view name, const Type& type);
 
 // Errors first, each finding once, and at most `most` of them.
 Repeated<v1::Diagnostic> DiagnosticMessages(const Diagnostics& diagnostics, int64_t most);
