@@ -2,5 +2,5 @@ foreach(part base ir eval tf_parser passes verify targets)
   add_subdirectory(${part})
 endforeach()
 
-thaw_library(thaw_core USES thaw_protos thaw_base thaw_tf_parser PRIVATE thaw_passes thaw_verify thaw_onnx)
+thaw_library(thaw_core USES thaw_protos thaw_base thaw_tf_parser PRIVATE thaw_passes thaw_verify thaw_onnx thaw_mslite)
 set_source_files_properties(convert.cc target.cc PROPERTIES COMPILE_DEFINITIONS THAW_VERSION="${PROJECT_VERSION}")

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/targets/mslite/target.h"
 #include "core/targets/onnx/target.h"
 
 namespace thaw {
@@ -23,14 +24,44 @@ void CheckOnnxOptions(const v1::ConvertOptions& options) {
   }
 }
 
+void CheckMsliteOptions(const v1::ConvertOptions& options) {
+  const std::pair<bool, std::string_view> only_for_onnx[] = {
+      {options.opset() != 0, "--opset"},
+      {options.external_data(), "--external-data"},
+      {!options.extra_domains().empty(), "--extra-domain"},
+      {!options.custom_ops().empty(), "--custom-ops"},
+      {!options.outline().empty(), "--outline"}};
+  for (const auto& [is_set, flag] : only_for_onnx) {
+    if (is_set) {
+      Refuse(Code::kInvalidOption, Cat(flag, " is for ONNX, and the format is mslite"),
+             Cat("leave ", flag, " out, or write ONNX"));
+    }
+  }
+}
+
+bool IsMslite(const v1::ConvertOptions& options) { return options.format() == v1::FORMAT_MSLITE; }
+
 }  // namespace
+
+v1::ConvertOptions OptionsFor(v1::Format format, v1::ConvertOptions options) {
+  options.set_format(format);
+  if (IsMslite(options)) {
+    options.clear_opset();
+    options.clear_external_data();
+    options.clear_extra_domains();
+    options.clear_custom_ops();
+    options.clear_outline();
+  }
+  return options;
+}
 
 std::vector<std::string> KnownExtraDomains() { return {"ai.onnx.contrib", "com.microsoft"}; }
 
 Target::Target(const v1::ConvertOptions& options) : options_(options) {
-  if (options.format() != v1::FORMAT_UNSPECIFIED && options.format() != v1::FORMAT_ONNX) {
+  if (!v1::Format_IsValid(options.format())) {
     Refuse(Code::kInvalidOption, "the format is not one that this version writes");
   }
+  if (IsMslite(options)) CheckMsliteOptions(options);
   CheckOnnxOptions(options);
   const std::string& name = options.output_name();
   if (name == "." || name == ".." ||
@@ -39,21 +70,25 @@ Target::Target(const v1::ConvertOptions& options) : options_(options) {
   }
 }
 
-std::string_view Target::name() const { return "onnx"; }
+std::string_view Target::name() const { return IsMslite(options_) ? "mslite" : "onnx"; }
 
-std::string_view Target::extension() const { return ".onnx"; }
+std::string_view Target::extension() const { return IsMslite(options_) ? ".ms" : ".onnx"; }
 
 std::string Target::file_name() const {
   return options_.output_name().empty() ? Cat("model", extension()) : options_.output_name();
 }
 
-Plan Target::Lower(Module& module, const std::string& file_name,
-                   RuleCounts& /*rules_fired*/) const {
+Plan Target::Lower(Module& module, const std::string& file_name, RuleCounts& rules_fired) const {
+  if (IsMslite(options_)) {
+    return mslite::Lower(
+        module, {.allow_float32 = options_.allow_float32(), .file_name = file_name}, rules_fired);
+  }
   return onnx::Lower(
       module, {.opset = options_.opset(),
                .external_data = options_.external_data(),
                .allow_float32 = options_.allow_float32(),
                .extra_domains = {options_.extra_domains().begin(), options_.extra_domains().end()},
+               .outline = {options_.outline().begin(), options_.outline().end()},
                .file_name = file_name,
                .producer_version = THAW_VERSION});
 }

@@ -31,6 +31,10 @@ class Target {
   const v1::ConvertOptions& options_;
 };
 
+inline constexpr v1::Format kAllFormats[] = {v1::FORMAT_ONNX, v1::FORMAT_MSLITE};
+// `options` for `format`, without those that only another format has.
+v1::ConvertOptions OptionsFor(v1::Format format, v1::ConvertOptions options);
+
 // The operator domains that extra_domains may name.
 std::vector<std::string> KnownExtraDomains();
 

@@ -1,0 +1,50 @@
+// What a .ms file holds: numbered tensors and steps, and the subgraphs that they make up.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/ir/attributes.h"
+#include "core/ir/type.h"
+
+namespace thaw::mslite {
+
+using Indices = std::vector<uint32_t>;
+
+struct Slot {
+  std::string name;
+  // As it is in the file.
+  DType dtype = DType::kUnknown;
+  // -1 where a size is open.
+  Ints dims;
+  std::optional<Tensor> data;
+  // Of the codes in `data`, which the runtime decodes as it loads them.
+  std::shared_ptr<const Quantization> quantization;
+};
+
+struct Step {
+  std::string name;
+  // Those of a kPrimitive node.
+  Attributes attributes;
+  Indices inputs;
+  Indices outputs;
+};
+
+struct Subgraph {
+  Indices inputs;
+  Indices outputs;
+  Indices steps;
+};
+
+struct Program {
+  std::vector<Slot> slots;
+  std::vector<Step> steps;
+  // The first is where a run starts.
+  std::vector<Subgraph> subgraphs;
+  Indices outputs;
+};
+
+}  // namespace thaw::mslite
