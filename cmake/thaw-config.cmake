@@ -5,6 +5,7 @@ include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(absl CONFIG)
 find_dependency(Eigen3 CONFIG)
+find_dependency(FlatBuffers)
 find_dependency(Protobuf)
 find_dependency(gRPC CONFIG)
 

@@ -13,9 +13,12 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
       CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime,time_macros ${CCACHE})
 endif()
 
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 find_program(LLD ld.lld)
 if(LLD)
-  add_link_options(-fuse-ld=lld)
+  # A program that was written through a mapping lies in small pages of the page cache, and so
+  # starts half a millisecond later.
+  add_link_options(-fuse-ld=lld LINKER:--no-mmap-output-file)
 endif()
 
 # Fused multiply-add would make the output's bytes depend on the CPU.
