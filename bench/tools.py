@@ -119,8 +119,9 @@ def tf2onnx(model: Model, output: Path) -> Command:
     return [PEERS_PYTHON, "-m", "tf2onnx.convert", *source, "--opset", "18", "--output", output]
 
 
-def mnn(model: Model, output: Path) -> Command:
-    return [PEERS_PYTHON, Path(__file__).with_name("mnn_convert.py"), model.path, output]
+def peer(name: str) -> Callable[[Model, Path], Command]:
+    script = Path(__file__).with_name("call_peer.py")
+    return lambda model, output: [PEERS_PYTHON, script, name, model.path, output]
 
 
 def as_it_reports(command: Command) -> Cost:
@@ -134,7 +135,8 @@ TOOLS = {
         Tool("cp", "copy", copy),
         Tool("thaw", "model.onnx", thaw),
         Tool("thaw-server", "model.onnx", thaw, with_sampled_memory, setting=with_server),
-        Tool("MNNConvert", "model.mnn", mnn, as_it_reports, as_it_reports),
+        Tool("MNNConvert", "model.mnn", peer("mnn"), as_it_reports, as_it_reports),
+        Tool("OpenVINO", "model.xml", peer("openvino"), as_it_reports, as_it_reports),
         Tool("tf2onnx", "model.onnx", tf2onnx),
     ]
 }

@@ -21,7 +21,7 @@ if(THAW_STATIC_LIBRARIES AND grpc_archive)
   get_directory_property(found_here IMPORTED_TARGETS)
   get_directory_property(found_above DIRECTORY ${PROJECT_SOURCE_DIR} IMPORTED_TARGETS)
   foreach(target ${found_here} ${found_above})
-    if(target MATCHES "^(gRPC|absl|protobuf)::")
+    if(target MATCHES "^(gRPC|absl|protobuf|ZLIB)::")
       thaw_archive_of(${target} archive)
       if(archive)
         set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${archive}

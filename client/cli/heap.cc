@@ -11,7 +11,7 @@ namespace thaw::cli {
 
 void PrepareHeapForLargeGraphs() {
   constexpr size_t kHugePage = size_t{2} << 20;
-  constexpr size_t kUsual = size_t{40} << 20;
+
   constexpr size_t kReserved = size_t{1536} << 20;
   // One heap that never shrinks, with no fast bins to sweep when a graph is freed. A sanitizer's
   // allocator declines.
@@ -21,7 +21,7 @@ void PrepareHeapForLargeGraphs() {
   // This takes addresses, not memory; freed, it is the top of the heap.
   void* reserved = std::aligned_alloc(kHugePage, kReserved);
   if (reserved == nullptr) return;
-  madvise(static_cast<char*>(reserved) + kUsual, kReserved - kUsual, MADV_HUGEPAGE);
+  madvise(reserved, kReserved, MADV_HUGEPAGE);
   std::free(reserved);
 }
 

@@ -22,6 +22,10 @@ Value IrWeights(Value filter) {
 
 // [height, width, in, multiplier] as the filter of a convolution with a group for each channel.
 Value GroupedFilter(Value depthwise) {
+  if (depthwise.shape().is_static()) {
+    const Ints sizes = depthwise.shape().sizes();
+    return Reshape(depthwise, Ints{sizes[0], sizes[1], 1, Product({sizes[2], sizes[3]})});
+  }
   return Reshape(depthwise,
                  {ShapeOf(depthwise, 0, 2), 1, DimOf(depthwise, 2) * DimOf(depthwise, 3)});
 }
