@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from bench import conversion, inference, scale
-from bench.models import ZOO, Model, find_models
+from bench import conversion, features, inference, scale
+from bench.models import TINY, ZOO, Model, find_models
 from bench.tools import TOOLS
 
 
@@ -16,22 +16,32 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
 
-    def command(name: str, summary: str, on_zoo: bool) -> argparse.ArgumentParser:
+    def command(
+        name: str, summary: str, models: list[str] | None = None
+    ) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
         sub.add_argument("--out", type=Path, default="build/bench", help="where files are kept")
         sub.add_argument("--repeats", type=int, default=9, help="timed runs of what is quick")
-        if on_zoo:
-            sub.add_argument("--models", type=names, default=ZOO, help=",".join(ZOO))
+        if models:
+            sub.add_argument("--models", type=names, default=models, help=",".join(models))
             sub.add_argument("--zoo", type=Path, help="where models are, or are made (OUT/zoo)")
         return sub
 
-    convert = command("convert", "Time and memory of conversion, beside the peers", True)
+    convert = command("convert", "Time and memory of conversion, beside the peers", ZOO)
     convert.add_argument("--tools", type=names, default=list(TOOLS), help=",".join(TOOLS))
-    command("forms", "A SavedModel's conversion against its frozen graph's", True)
-    command("infer", "The results of thaw and tf2onnx in ONNX Runtime, on one thread", True)
-    nodes = command("nodes", "How conversion time grows with ten times the nodes", False)
+    command(
+        "tiny",
+        "Models under 100 KB, beside an empty process",
+        TINY + [f"{name}_saved" for name in TINY],
+    )
+    command(
+        "features", "Every feature through every interface", ["tiny_cnn", "resnet50", "bert_base"]
+    )
+    command("forms", "A SavedModel's conversion against its frozen graph's", ZOO)
+    command("infer", "The results of thaw and tf2onnx in ONNX Runtime, on one thread", ZOO)
+    nodes = command("nodes", "How conversion time grows with ten times the nodes")
     nodes.add_argument("--nodes", type=int, default=20_000, help="of the smaller graphs")
-    large = command("large", "A SavedModel past 2 GB: time, anonymous memory and answers", False)
+    large = command("large", "A SavedModel past 2 GB: time, anonymous memory and answers")
     large.add_argument("--gigabytes", type=float, default=3)
 
     arguments = parser.parse_args()
@@ -51,6 +61,10 @@ def main() -> None:
     match arguments.command:
         case "convert":
             conversion.beside_peers(models(), arguments.tools, out, repeats)
+        case "tiny":
+            conversion.beside_empty_process(models(), out, repeats)
+        case "features":
+            features.through_each_interface(models(), out, repeats)
         case "forms":
             conversion.saved_beside_frozen(models(), models("_saved"), out, repeats)
         case "infer":

@@ -4,7 +4,7 @@ import statistics
 from pathlib import Path
 
 from bench.inference import Result
-from bench.measure import Cost
+from bench.measure import Cost, timed
 from bench.models import Model
 from bench.table import FAILED, duration, figure, megabytes, print_header, print_row
 from bench.tools import TOOLS
@@ -51,3 +51,12 @@ def saved_beside_frozen(frozen: list[Model], saved: list[Model], out: Path, repe
         a, b = (TOOLS["thaw"].measure(model, out, repeats) for model in pair)
         times = [duration(cost.seconds) if cost else FAILED for cost in (a, b)]
         print_row(pair[0].name, *times, f"{figure(b.seconds / a.seconds)}x" if a and b else "")
+
+
+def beside_empty_process(models: list[Model], out: Path, repeats: int) -> None:
+    print_header("Model", "KB", "Empty process", "thaw", "Difference")
+    for model in models:
+        empty = statistics.median(timed(["true"]).seconds for _ in range(repeats))
+        cost = TOOLS["thaw"].measure(model, out, repeats)
+        cells = [duration(cost.seconds), duration(cost.seconds - empty)] if cost else [FAILED, ""]
+        print_row(model.name, figure(model.megabytes * 1000), duration(empty), *cells)

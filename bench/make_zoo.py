@@ -70,6 +70,19 @@ def unet() -> keras.Model:
     return keras.Model(image, layers.Conv2D(2, 1)(x))
 
 
+def tiny_cnn() -> keras.Model:
+    x = image = keras.Input((32, 32, 3))
+    for width in (16, 32):
+        x = layers.BatchNormalization()(layers.Conv2D(width, 3, strides=2, padding="same")(x))
+        x = layers.ReLU()(x)
+    return keras.Model(image, layers.Dense(10, "softmax")(layers.GlobalAveragePooling2D()(x)))
+
+
+def tiny_gru() -> keras.Model:
+    series = keras.Input((20, 4))
+    return keras.Model(series, layers.Dense(1)(layers.GRU(16)(series)))
+
+
 MODELS: dict[str, Callable[[], keras.Model]] = {
     "mobilenet_v2": application("MobileNetV2"),
     "efficientnet_b0": application("EfficientNetB0"),
@@ -79,6 +92,8 @@ MODELS: dict[str, Callable[[], keras.Model]] = {
     "unet": unet,
     "bilstm_tagger": bilstm_tagger,
     "bert_base": bert_base,
+    "tiny_cnn": tiny_cnn,
+    "tiny_gru": tiny_gru,
 }
 
 

@@ -1,6 +1,7 @@
 """The time and memory of a process."""
 
 import contextlib
+import os
 import subprocess
 import tempfile
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 import psutil
 
 Command = list[str | Path]
+BIN_DIR = Path(os.environ.get("THAW_BIN_DIR", "build/release/bin"))
 
 
 class Failed(Exception):

@@ -18,6 +18,8 @@ ZOO = [
     "convnext_tiny",
     "bert_base",
 ]
+# Under 100 KB.
+TINY = ["tiny_cnn", "tiny_gru"]
 
 
 class Model:
@@ -61,7 +63,7 @@ def make(module: str, *arguments: object) -> None:
 def find_models(zoo: Path, names: list[str]) -> list[Model]:
     """Makes those that the folder lacks."""
     missing = {n.removesuffix("_saved") for n in names if not (zoo / n / "case.json").exists()}
-    if unknown := missing - set(ZOO):
+    if unknown := missing - set(ZOO + TINY):
         sys.exit(f"neither in {zoo} nor in the zoo: {', '.join(sorted(unknown))}")
     if missing:
         make("make_zoo", zoo, *sorted(missing))

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.measure import (
+    BIN_DIR,
     Command,
     Cost,
     Failed,
@@ -24,7 +25,6 @@ from bench.measure import (
 )
 from bench.models import Model
 
-BIN_DIR = Path(os.environ.get("THAW_BIN_DIR", "build/release/bin"))
 PEERS_PYTHON = Path(os.environ.get("THAW_PEERS_VENV", "build/peers"), "bin/python")
 # What takes longer is run only once.
 SLOW_SECONDS = 4
