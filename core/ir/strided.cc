@@ -4,6 +4,9 @@
 #include <array>
 #include <cstring>
 #include <functional>
+#include <utility>
+
+#include "core/ir/vector_width.h"
 
 namespace thaw {
 namespace {
@@ -119,41 +122,57 @@ T Load(const char* from) {
   return value;
 }
 
+template <typename T>
+void Store(T value, void* to) {
+  std::memcpy(to, &value, sizeof(T));
+}
+
 template <typename T, typename Operation>
-void CombineRows(const StridedBox& operand, char* out, Operation operation) {
-  constexpr int64_t kSize = sizeof(T);
-  const int64_t width = operand.dims.back();
-  const int64_t stride = operand.strides.back();
-  const auto combine = [&](char* target, T other) {
-    const T result = operation(Load<T>(target), other);
-    std::memcpy(target, &result, kSize);
-  };
-  for (const int64_t row : Offsets(operand, 0, operand.dims.size() - 1)) {
-    const char* in = operand.first + row * kSize;
-    if (stride == 0) {
-      const T other = Load<T>(in);
-      for (int64_t i = 0; i < width; ++i) combine(out + i * kSize, other);
-    } else {
-      for (int64_t i = 0; i < width; ++i)
-        combine(out + i * kSize, Load<T>(in + i * stride * kSize));
+void CombineRows(const char* in, const StridedBox& operand, char* out, Operation operation) {
+  const Ints rows = Offsets(operand, 0, operand.dims.size() - 1);
+  WithWidestVectors([&] {
+    constexpr int64_t kSize = sizeof(T);
+    const int64_t width = operand.dims.back();
+    const int64_t stride = operand.strides.back();
+    const char* left = in;
+    char* target = out;
+    const auto combine_row = [&](auto right) {
+      for (int64_t i = 0; i < width; ++i) {
+        Store<T>(operation(Load<T>(left + i * kSize), right(i)), target + i * kSize);
+      }
+    };
+    for (const int64_t row : rows) {
+      const char* right = operand.first + row * kSize;
+      if (stride == 0) {
+        combine_row([same = Load<T>(right)](int64_t /*i*/) { return same; });
+      } else if (stride == 1) {
+        combine_row([&](int64_t i) { return Load<T>(right + i * kSize); });
+      } else {
+        combine_row([&](int64_t i) { return Load<T>(right + i * stride * kSize); });
+      }
+      left += width * kSize;
+      target += width * kSize;
     }
-    out += width * kSize;
-  }
+  });
 }
 
 template <typename T>
-void CombineAs(Tensor::Arithmetic arithmetic, const StridedBox& operand, char* out) {
+void CombineAs(Tensor::Arithmetic arithmetic, const char* in, const StridedBox& operand,
+               char* out) {
   switch (arithmetic) {
     case Tensor::Arithmetic::kAdd:
-      return CombineRows<T>(operand, out, std::plus<>());
+      return CombineRows<T>(in, operand, out, std::plus<>());
     case Tensor::Arithmetic::kSub:
-      return CombineRows<T>(operand, out, std::minus<>());
+      return CombineRows<T>(in, operand, out, std::minus<>());
     case Tensor::Arithmetic::kMul:
-      return CombineRows<T>(operand, out, std::multiplies<>());
+      return CombineRows<T>(in, operand, out, std::multiplies<>());
     case Tensor::Arithmetic::kDiv:
-      return CombineRows<T>(operand, out, std::divides<>());
+      return CombineRows<T>(in, operand, out, std::divides<>());
   }
 }
+
+// Without their signs, floats are ordered as their bits are, with NaN above infinity.
+int32_t MagnitudeBits(const char* value) { return Load<int32_t>(value) & INT32_MAX; }
 
 }  // namespace
 
@@ -182,6 +201,14 @@ std::optional<Ints> ReshapeStrides(const Ints& dims, const Ints& strides, const 
   return new_strides;
 }
 
+bool IsRowMajor(const StridedBox& box) {
+  int64_t stride = 1;
+  for (size_t axis = box.dims.size(); axis-- > 0; stride *= box.dims[axis]) {
+    if (box.dims[axis] != 1 && box.strides[axis] != stride) return false;
+  }
+  return true;
+}
+
 void CopyOut(StridedBox box, int element_size, char* out) {
   Coalesce(box.dims, box.strides);
   if (element_size == kWord) {
@@ -206,13 +233,43 @@ void CopyOut(StridedBox box, int element_size, char* out) {
   }
 }
 
-void CombineInto(Tensor::Arithmetic arithmetic, DType dtype, StridedBox operand, char* out) {
+void Combine(Tensor::Arithmetic arithmetic, DType dtype, const char* in, StridedBox operand,
+             char* out) {
   Coalesce(operand.dims, operand.strides);
   if (dtype == DType::kFloat32) {
-    CombineAs<float>(arithmetic, operand, out);
+    CombineAs<float>(arithmetic, in, operand, out);
   } else {
-    CombineAs<double>(arithmetic, operand, out);
+    CombineAs<double>(arithmetic, in, operand, out);
   }
+}
+
+void RaiseToMagnitudes(const char* in, Ints dims, Ints strides, float* largest) {
+  Coalesce(dims, strides);
+  const Ints rows = Offsets({nullptr, dims, strides}, 0, dims.size() - 1);
+  WithWidestVectors([&] {
+    const int64_t width = dims.back();
+    const int64_t stride = strides.back();
+    const char* values = in;
+    for (const int64_t row : rows) {
+      float* target = largest + row;
+      const auto raise = [&](float* to, int32_t bits) {
+        Store(std::max(Load<int32_t>(reinterpret_cast<const char*>(to)), bits), to);
+      };
+      if (stride == 0) {
+        int32_t bits = 0;
+        for (int64_t i = 0; i < width; ++i)
+          bits = std::max(bits, MagnitudeBits(values + i * kWord));
+        raise(target, bits);
+      } else if (stride == 1) {
+        for (int64_t i = 0; i < width; ++i) raise(target + i, MagnitudeBits(values + i * kWord));
+      } else {
+        for (int64_t i = 0; i < width; ++i) {
+          raise(target + i * stride, MagnitudeBits(values + i * kWord));
+        }
+      }
+      values += width * kWord;
+    }
+  });
 }
 
 }  // namespace thaw

@@ -8,7 +8,7 @@
 #include "core/base/diagnostic.h"
 #include "core/base/text.h"
 #include "core/ir/element_cast.h"
-#include "core/ir/strided.h"
+#include "core/ir/tensor_recipe.h"
 
 namespace thaw {
 namespace {
@@ -18,26 +18,9 @@ constexpr int64_t kBlockBytes = 256 << 10;
 // Rows that a block takes together, so that a transposing read uses whole cache lines.
 constexpr int64_t kBlockRows = 32;
 constexpr int64_t kMaxBlockBytes = 4 << 20;
-// Past this many steps, they are performed: each new one copies the list.
-constexpr size_t kMaxSteps = 24;
 
-// Strings are stored as int64 positions in a table of texts, so that they move as numbers do.
-int StoredSize(DType dtype) { return dtype == DType::kString ? 8 : SizeOf(dtype); }
-
-// Stored elements, laid over a recipe's `layout`.
-struct Layer {
-  DType dtype = DType::kUnknown;
-  Buffer bytes;
-  int64_t offset = 0;
-  Ints strides;
-};
-
-// Arithmetic with `operand`; or, without `arithmetic`, a cast to `dtype`.
-struct Step {
-  DType dtype;
-  std::optional<Tensor::Arithmetic> arithmetic;
-  Layer operand;
-};
+using Layer = Tensor::Recipe::Layer;
+using Step = Tensor::Recipe::Step;
 
 void CheckMaterializable(int64_t elements) {
   if (elements > Tensor::kMaxMaterialized) {
@@ -70,80 +53,6 @@ std::vector<T> ReadAll(const Tensor& tensor) {
 }
 
 }  // namespace
-
-struct Tensor::Recipe {
-  Ints dims;
-  // The axes that the layers' strides refer to. They are `dims`, but after a reshape that strides
-  // cannot express.
-  Ints layout;
-  Layer base;
-  std::vector<Step> steps;
-  std::shared_ptr<const std::vector<std::string>> texts;
-  int64_t size = 0;
-
-  DType dtype() const { return steps.empty() ? base.dtype : steps.back().dtype; }
-
-  template <typename Edit>
-  void ForEachLayer(Edit edit) {
-    edit(base);
-    for (Step& step : steps) {
-      if (step.arithmetic) edit(step.operand);
-    }
-  }
-
-  static Recipe Stored(DType dtype, Ints dims, Buffer bytes) {
-    Recipe recipe = {.dims = dims, .base = {dtype, std::move(bytes), 0, RowMajorStrides(dims)}};
-    recipe.layout = std::move(dims);
-    return recipe;
-  }
-
-  // A recipe for `tensor` whose layout is its dims, with room for another step.
-  static Recipe Editable(const Tensor& tensor, size_t max_steps = kMaxSteps) {
-    const Recipe& recipe = *tensor.recipe_;
-    if (recipe.layout == recipe.dims && recipe.steps.size() <= max_steps) return recipe;
-    Recipe computed = Stored(recipe.dtype(), recipe.dims, tensor.Bytes());
-    computed.texts = recipe.texts;
-    return computed;
-  }
-
-  // Computes `rows` indices of `axis`, with all of the later axes, from position `first` on.
-  void ReadBox(int64_t first, size_t axis, int64_t rows, char* out) const {
-    Ints box_dims(layout.begin() + static_cast<int64_t>(axis), layout.end());
-    if (!box_dims.empty()) box_dims[0] = rows;
-    const auto box_of = [&](const Layer& layer) {
-      int64_t offset = layer.offset;
-      int64_t rest = first;
-      for (size_t i = layout.size(); i-- > 0; rest /= layout[i]) {
-        offset += rest % layout[i] * layer.strides[i];
-      }
-      return StridedBox{
-          layer.bytes.data() + offset * StoredSize(layer.dtype), box_dims,
-          Ints(layer.strides.begin() + static_cast<int64_t>(axis), layer.strides.end())};
-    };
-    const int64_t count = Product(box_dims);
-    auto casts_left = std::count_if(steps.begin(), steps.end(),
-                                    [](const Step& step) { return !step.arithmetic; });
-    std::unique_ptr<char[]> room;
-    const auto make_room = [&](DType dtype) {
-      if (casts_left == 0) return out;
-      room = std::make_unique_for_overwrite<char[]>(count * SizeOf(dtype));
-      return room.get();
-    };
-    DType current = base.dtype;
-    char* values = make_room(current);
-    CopyOut(box_of(base), StoredSize(current), values);
-    for (const Step& step : steps) {
-      if (step.arithmetic) {
-        CombineInto(*step.arithmetic, current, box_of(step.operand), values);
-        continue;
-      }
-      const std::unique_ptr<char[]> before = std::exchange(room, nullptr);
-      --casts_left;
-      values = make_room(step.dtype);
-      CastElements(std::exchange(current, step.dtype), before.get(), step.dtype, values, count);
-    }
-  }
-};
 
 Tensor::Tensor(Recipe recipe) {
   recipe.size = Product(recipe.dims);
@@ -265,8 +174,7 @@ Tensor Tensor::Reshaped(Ints dims) const {
 
 Tensor Tensor::Transposed(const Ints& permutation) const {
   Recipe recipe = Recipe::Editable(*this);
-  recipe.ForEachLayer([&](Layer& layer) { layer.strides = Permuted(layer.strides, permutation); });
-  recipe.dims = recipe.layout = Permuted(recipe.dims, permutation);
+  recipe.Permute(permutation);
   return Tensor(std::move(recipe));
 }
 
@@ -303,8 +211,16 @@ Tensor Tensor::Cast(DType dtype) const {
       Refuse(Code::kUnsupportedForm, Cat("a constant ", this->dtype(), " cannot become ", dtype));
     }
   }
-  Recipe recipe = recipe_->steps.size() > kMaxSteps ? Recipe::Editable(*this) : *recipe_;
+  Recipe recipe = recipe_->steps.size() > Recipe::kMaxSteps ? Recipe::Editable(*this) : *recipe_;
   recipe.steps.push_back({.dtype = dtype});
+  return Tensor(std::move(recipe));
+}
+
+Tensor Tensor::RoundedToInt8() const {
+  if (dtype() != DType::kFloat32)
+    Refuse(Code::kInternal, Cat("cannot round ", dtype(), " to int8"));
+  Recipe recipe = *recipe_;
+  recipe.steps.push_back({.dtype = DType::kInt8, .rounds = true});
   return Tensor(std::move(recipe));
 }
 
@@ -317,8 +233,9 @@ Tensor Tensor::Combined(Arithmetic arithmetic, const Tensor& operand) const {
     return Cast(DType::kFloat32).Combined(arithmetic, operand.Cast(DType::kFloat32)).Cast(dtype());
   }
   const Tensor plain(Recipe::Editable(operand, /*max_steps=*/0));
-  Recipe recipe = Recipe::Editable(*this);
-  recipe.steps.push_back({dtype(), arithmetic, plain.BroadcastTo(dims()).recipe_->base});
+  Layer layer = plain.BroadcastTo(dims()).recipe_->base;
+  Recipe recipe = Recipe::WithLayoutFor(*this, layer.strides);
+  recipe.steps.push_back({dtype(), arithmetic, std::move(layer)});
   return Tensor(std::move(recipe));
 }
 
@@ -352,33 +269,23 @@ void Tensor::Read(int64_t first, int64_t count, char* out) const {
     std::memcpy(out, stored->data() + first * element_size, count * element_size);
     return;
   }
-  const Ints& layout = recipe_->layout;
-  if (layout.empty()) return recipe_->ReadBox(0, 0, 1, out);
-  const Ints row_sizes = RowMajorStrides(layout);
-  const int64_t block = block_size();
-  while (count > 0) {
-    // The largest box that starts at `first` and fits.
-    const int64_t most = std::min(count, block);
-    size_t axis = 0;
-    while (first % row_sizes[axis] != 0 || row_sizes[axis] > most) ++axis;
-    const int64_t rows =
-        std::min(most / row_sizes[axis], layout[axis] - first / row_sizes[axis] % layout[axis]);
-    recipe_->ReadBox(first, axis, rows, out);
-    first += rows * row_sizes[axis];
-    count -= rows * row_sizes[axis];
-    out += rows * row_sizes[axis] * element_size;
-  }
+  recipe_->ForEachBox(first, count, block_size(), [&](const Recipe::Box& box) {
+    const char* values = recipe_->Compute(box, out);
+    if (values != out) std::memcpy(out, values, box.size * element_size);
+    out += box.size * element_size;
+  });
 }
 
 int64_t Tensor::block_size() const {
-  const int64_t usual = kBlockBytes / StoredSize(dtype());
+  const int widest = std::max(StoredSize(dtype()), StoredSize(recipe_->base.dtype));
+  const int64_t usual = kBlockBytes / widest;
   if (size() <= usual) return usual;
   int64_t row_size = size();
   for (size_t axis = 0; axis < recipe_->layout.size(); ++axis) {
     row_size /= recipe_->layout[axis];
     if (recipe_->base.strides[axis] != 1 || recipe_->layout[axis] == 1) continue;
     const int64_t rows = std::min(kBlockRows, recipe_->layout[axis]) * row_size;
-    if (rows * StoredSize(dtype()) > kMaxBlockBytes) return kMaxBlockBytes / StoredSize(dtype());
+    if (rows * widest > kMaxBlockBytes) return kMaxBlockBytes / widest;
     return std::max<int64_t>(usual / rows, 1) * rows;
   }
   return usual;

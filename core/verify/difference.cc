@@ -28,6 +28,15 @@ int64_t CountUnequal(const std::vector<T>& got, const std::vector<T>& want) {
 
 }  // namespace
 
+double Magnitude(const Tensor& tensor) {
+  double largest = 0;
+  if (tensor.dtype() == DType::kString) return largest;
+  for (const double value : tensor.Doubles()) {
+    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+  }
+  return largest;
+}
+
 Difference Compare(const Tensor& got, const Tensor& want, double tolerance) {
   if (got.dtype() != want.dtype() || got.dims() != want.dims()) {
     return {kInfinity, Cat("as ", got.dtype(), got.dims(), " from ", want.dtype(), want.dims())};
@@ -42,8 +51,7 @@ Difference Compare(const Tensor& got, const Tensor& want, double tolerance) {
 
   const std::vector<double> a = got.Doubles();
   const std::vector<double> b = want.Doubles();
-  double scale = kLeastScale;
-  for (const double value : b) scale = std::max(scale, std::isfinite(value) ? std::abs(value) : 0);
+  const double scale = std::max(kLeastScale, Magnitude(want));
   if (tolerance == 0) tolerance = DefaultTolerance(want.dtype());
   double largest = 0;
   int64_t count = 0;

@@ -14,6 +14,9 @@ struct Difference {
   std::string how;
 };
 
+// The largest finite absolute value; 0 for strings.
+double Magnitude(const Tensor& tensor);
+
 // Floats agree when |got - want| <= tolerance * (|want| + max |want| / 10), or both are NaN. A
 // tolerance of 0 stands for the type's default. Other types must be equal.
 Difference Compare(const Tensor& got, const Tensor& want, double tolerance);

@@ -10,6 +10,7 @@
 #include "core/base/model_source.h"
 #include "core/ir/module.h"
 #include "core/passes/pipeline.h"
+#include "core/passes/shrink.h"
 
 namespace thaw {
 
@@ -22,14 +23,24 @@ struct VerifyOptions {
   std::optional<std::vector<ModelFile>> arrays;
   // See Compare.
   double tolerance = 0;
+  // How it will be made smaller.
+  ShrinkOptions shrink;
 };
 
 struct Verification {
+  // How far a step of Shrink moves an output: the largest absolute difference.
+  struct Cost {
+    std::string step;  // "fp16", "int8" or "fp16+int8".
+    double error;
+  };
   struct Output {
     // The largest absolute differences: from the model as it was read, unless the output is random,
     // and from the user's expected value, if there is one.
     std::optional<double> error;
     std::optional<double> error_from_expected;
+    // The largest finite absolute value.
+    double magnitude = 0;
+    std::vector<Cost> costs;
   };
 
   Tensors inputs;

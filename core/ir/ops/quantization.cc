@@ -12,7 +12,8 @@ Shape CheckedShape(const Node& node) {
   const Value scale = node.input(1);
   const Value zero_point = node.input(2);
   Expect(node, scale.dtype() == DType::kFloat32, "takes a float32 scale");
-  Expect(node, zero_point.dtype() == DType::kUInt8, "takes a uint8 zero point");
+  const bool is_signed = node.Is(op::kDequantize) && zero_point.dtype() == DType::kInt8;
+  Expect(node, is_signed || zero_point.dtype() == DType::kUInt8, "takes a uint8 zero point");
   return Broadcast(node.input(0).shape(), Broadcast(scale.shape(), zero_point.shape()));
 }
 

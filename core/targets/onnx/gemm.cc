@@ -4,7 +4,8 @@ namespace thaw::onnx {
 
 bool FitsGemm(const Node& product) {
   const Value result = product.output();
-  return kF32F64.Has(result.dtype()) && result.has_rank() && result.rank() == 2 &&
+  constexpr TypeSet kTypes = kF32F64 | TypeSet{DType::kFloat16};
+  return kTypes.Has(result.dtype()) && result.has_rank() && result.rank() == 2 &&
          product.input(0).has_rank() && product.input(1).has_rank();
 }
 

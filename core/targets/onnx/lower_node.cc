@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/ir/module.h"
 #include "core/ir/ops/elementwise.h"
+#include "core/targets/onnx/target.h"
 
 namespace thaw::onnx {
 namespace {
@@ -28,6 +29,12 @@ std::optional<DType> StandIn(const Lowering& lowering, DType dtype) {
     return DType::kInt64;
   }
   return std::nullopt;
+}
+
+bool TakesType(const Lowering& lowering, DType dtype, const TargetOptions& options) {
+  if (lowering.types.Has(dtype)) return true;
+  return dtype == DType::kFloat16 && lowering.types.Has(DType::kFloat32) &&
+         options.stays_float16 != nullptr && options.stays_float16(*lowering.op);
 }
 
 // The node again, with its operands cast to `stand_in` and its results cast back.
@@ -63,7 +70,7 @@ Values LowerNode(const Node& node, const Lowering* lowering, Emitter& onnx, bool
 
   const int typed = lowering->typed_operand;
   if (typed >= node.input_count() || node.input(typed).type().list ||
-      lowering->types.Has(node.input(typed).dtype())) {
+      TakesType(*lowering, node.input(typed).dtype(), onnx.options())) {
     return lowering->lower != nullptr ? lowering->lower(node, onnx)
                                       : onnx.As(lowering->same_as, node.inputs());
   }

@@ -1,6 +1,8 @@
 // QuantizeLinear and DequantizeLinear.
 #include "core/ir/ops/quantization.h"
 
+#include <algorithm>
+
 #include "core/ir/ops.h"
 #include "core/targets/onnx/emitter.h"
 
@@ -16,7 +18,35 @@ bool IsOnGrid(Value x) {
                                 product->input(0).producer(op::kRound) != nullptr);
 }
 
+bool IsOnlyFor(const OpDef& op, Value x) {
+  return std::ranges::all_of(x.uses(), [&](const Use& use) { return use.user->Is(op); });
+}
+
+// For the symmetric int8 weights of --quantize, with one scale for each channel.
+Values LowerWeights(const Node& node, Emitter& onnx) {
+  const Value codes = node.input(0);
+  const Value weights = node.output();
+  // The runtime folds these two when it loads. It would repeat a DequantizeLinear of the whole
+  // table on every run, for the few rows that are looked up.
+  if (IsOnlyFor(op::kGather, weights)) {
+    const Value levels = onnx.As("Cast", {codes}, {{"to", DType::kFloat32}})[0];
+    return onnx.As("Mul", {levels, node.input(1)});
+  }
+  const int64_t axis = ScaledAxis(node);
+  const Values results = axis == 0
+                             ? onnx.As("DequantizeLinear", {codes, Reshape(node.input(1), Ints())})
+                             : onnx.As("DequantizeLinear", {codes, Flatten(node.input(1))},
+                                       {{"axis", axis + codes.rank()}});
+  // Of a product it would make a kernel that rounds the other operand too.
+  const bool meets_no_product = IsOnlyFor(op::kConv, weights) || IsOnlyFor(op::kCast, weights);
+  return {meets_no_product ? results[0] : onnx.Barrier(results[0])};
+}
+
 Values LowerLinear(const Node& node, Emitter& onnx) {
+  if (node.input(0).constant() != nullptr && node.input(0).dtype() == DType::kInt8 &&
+      UniformValue(node.input(2)) == 0) {
+    return LowerWeights(node, onnx);
+  }
   const std::string_view op_type = node.Is(op::kQuantize) ? "QuantizeLinear" : "DequantizeLinear";
   // Unlike the IR's, these ops do not broadcast their first operand.
   Value x = node.input(0);
