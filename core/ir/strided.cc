@@ -8,6 +8,10 @@
 
 #include "core/ir/vector_width.h"
 
+#ifdef THAW_AVX2
+#include <immintrin.h>
+#endif
+
 namespace thaw {
 namespace {
 
@@ -74,28 +78,78 @@ void TransposeTile(const char* in, const int64_t* columns, char* out, int64_t ro
   }
 }
 
+#ifdef THAW_AVX2
+// The same, with each vector holding two quads that lie four columns apart.
+THAW_AVX2 void TransposeTileWithAvx2(const char* in, const int64_t* columns, char* out,
+                                     int64_t row_bytes) {
+  alignas(64) float tile[kTile][kTile];
+  for (int column = 0; column < kTile; column += 8) {
+    for (int row = 0; row < kTile; row += 4) {
+      __m256 q[4];
+      for (int i = 0; i < 4; ++i) {
+        q[i] = _mm256_loadu2_m128(
+            reinterpret_cast<const float*>(in + (columns[column + i + 4] + row) * kWord),
+            reinterpret_cast<const float*>(in + (columns[column + i] + row) * kWord));
+      }
+      const __m256 low01 = _mm256_unpacklo_ps(q[0], q[1]);
+      const __m256 low23 = _mm256_unpacklo_ps(q[2], q[3]);
+      const __m256 high01 = _mm256_unpackhi_ps(q[0], q[1]);
+      const __m256 high23 = _mm256_unpackhi_ps(q[2], q[3]);
+      _mm256_store_ps(&tile[row][column], _mm256_shuffle_ps(low01, low23, 0x44));
+      _mm256_store_ps(&tile[row + 1][column], _mm256_shuffle_ps(low01, low23, 0xee));
+      _mm256_store_ps(&tile[row + 2][column], _mm256_shuffle_ps(high01, high23, 0x44));
+      _mm256_store_ps(&tile[row + 3][column], _mm256_shuffle_ps(high01, high23, 0xee));
+    }
+  }
+  for (int row = 0; row < kTile; ++row) {
+    for (int column = 0; column < kTile; column += 8) {
+      _mm256_storeu_ps(reinterpret_cast<float*>(out + row * row_bytes + column * kWord),
+                       _mm256_load_ps(&tile[row][column]));
+    }
+  }
+}
+#endif
+
+auto FastestTransposeTile() {
+#ifdef THAW_AVX2
+  if (HasAvx2()) return TransposeTileWithAvx2;
+#endif
+  return TransposeTile;
+}
+
+// out[row][column] = in[columns[column] + row]. The last tile of each side overlaps the one before.
+void TransposePlane(const char* in, const Ints& columns, int64_t rows, char* out) {
+  const auto width = static_cast<int64_t>(columns.size());
+  const auto transpose_tile = FastestTransposeTile();
+  // The hardware does not foresee strides that cross pages. Memory is quickest when each column is
+  // asked for whole and in order, a few lines for each tile, well before it is needed.
+  int64_t asked_column = 2 * kTile;
+  int64_t asked_row = 0;
+  for (int64_t next_column = 0; next_column < width; next_column += kTile) {
+    const int64_t column = std::min(next_column, width - kTile);
+    for (int64_t next_row = 0; next_row < rows; next_row += kTile) {
+      for (int i = 0; i < kTile && asked_column < width; ++i) {
+        __builtin_prefetch(in + (columns[asked_column] + asked_row) * kWord, 0, 2);
+        asked_row += kTile;
+        if (asked_row < rows) continue;
+        asked_row = 0;
+        ++asked_column;
+      }
+      const int64_t row = std::min(next_row, rows - kTile);
+      transpose_tile(in + row * kWord, &columns[column], out + (row * width + column) * kWord,
+                     width * kWord);
+    }
+  }
+}
+
 // For a box of words whose axis `dense`, not its last, has stride 1. That axis and all after it
-// together each span a tile at least; the last tile of each overlaps the one before.
+// together each span a tile at least.
 void CopyTransposed(const StridedBox& box, size_t dense, char* out) {
   const Ints columns = Offsets(box, dense + 1, box.dims.size());
-  const auto width = static_cast<int64_t>(columns.size());
   const int64_t rows = box.dims[dense];
   for (const int64_t plane : Offsets(box, 0, dense)) {
-    const char* in = box.first + plane * kWord;
-    for (int64_t next_column = 0; next_column < width; next_column += kTile) {
-      const int64_t column = std::min(next_column, width - kTile);
-      const int64_t ahead = std::min(column + kTile, width - kTile);
-      for (int64_t next_row = 0; next_row < rows; next_row += kTile) {
-        const int64_t row = std::min(next_row, rows - kTile);
-        // The hardware does not foresee strides that cross pages.
-        for (int i = 0; i < kTile; ++i) {
-          __builtin_prefetch(in + (columns[ahead + i] + row) * kWord, 0, 2);
-        }
-        TransposeTile(in + row * kWord, &columns[column], out + (row * width + column) * kWord,
-                      width * kWord);
-      }
-    }
-    out += rows * width * kWord;
+    TransposePlane(box.first + plane * kWord, columns, rows, out);
+    out += rows * std::ssize(columns) * kWord;
   }
 }
 

@@ -1,6 +1,7 @@
 #include "core/ir/tensor.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <functional>
 #include <utility>
@@ -15,8 +16,11 @@ namespace {
 
 // Fits the second-level cache beside its source.
 constexpr int64_t kBlockBytes = 256 << 10;
-// Rows that a block takes together, so that a transposing read uses whole cache lines.
-constexpr int64_t kBlockRows = 32;
+// Rows that a block takes together, so that a transposing read finds long runs in memory: as many
+// as fit kTransposedBlockBytes, within these bounds.
+constexpr int64_t kMinBlockRows = 32;
+constexpr int64_t kMaxBlockRows = 256;
+constexpr int64_t kTransposedBlockBytes = 1280 << 10;
 constexpr int64_t kMaxBlockBytes = 4 << 20;
 
 using Layer = Tensor::Recipe::Layer;
@@ -284,7 +288,11 @@ int64_t Tensor::block_size() const {
   for (size_t axis = 0; axis < recipe_->layout.size(); ++axis) {
     row_size /= recipe_->layout[axis];
     if (recipe_->base.strides[axis] != 1 || recipe_->layout[axis] == 1) continue;
-    const int64_t rows = std::min(kBlockRows, recipe_->layout[axis]) * row_size;
+    const auto fitting =
+        static_cast<int64_t>(std::bit_floor<uint64_t>(kTransposedBlockBytes / widest / row_size));
+    const int64_t rows =
+        std::min(std::clamp(fitting, kMinBlockRows, kMaxBlockRows), recipe_->layout[axis]) *
+        row_size;
     if (rows * widest > kMaxBlockBytes) return kMaxBlockBytes / widest;
     return std::max<int64_t>(usual / rows, 1) * rows;
   }

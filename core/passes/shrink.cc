@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "core/base/text.h"
@@ -28,6 +27,25 @@ Tensor Int8Scales(const LayerWeight& weight, std::vector<float> magnitudes) {
   return Tensor::View(DType::kFloat32, std::move(dims),
                       Buffer(std::string(reinterpret_cast<const char*>(magnitudes.data()),
                                          magnitudes.size() * sizeof(float))));
+}
+
+// Whether outliers set the scales, and leave most values only a few levels. That costs a layer many
+// times the usual error, which is not worth what a modest weight saves.
+bool IsTooUneven(const Tensor& weights, const Tensor& scales) {
+  constexpr int64_t kMaxSparedElements = 64 << 10;
+  constexpr float kFewLevels = 8;
+  if (weights.size() > kMaxSparedElements) return false;
+  std::vector<float> levels(weights.size());
+  weights.Combined(Tensor::Arithmetic::kDiv, scales)
+      .Read(0, weights.size(), reinterpret_cast<char*>(levels.data()));
+  int64_t coarse = 0;
+  int64_t fine = 0;
+  for (const float level : levels) {
+    // Zeros are exact.
+    coarse += static_cast<int>(level != 0) & static_cast<int>(std::abs(level) < kFewLevels);
+    fine += std::abs(level) >= kFewLevels;
+  }
+  return coarse > fine;
 }
 
 // Nodes that give the values of `compact` from its codes, and are not folded.
@@ -58,7 +76,12 @@ Value ShrinkWeight(const LayerWeight& weight, std::vector<float> magnitudes,
     return {};
   }
   const float largest = std::ranges::max(magnitudes);
-  const bool is_int8 = options.int8 && weight.is_large;
+  const Tensor& tensor = *weight.value.constant();
+  std::optional<Tensor> scales;
+  if (options.int8 && weight.is_large) scales = Int8Scales(weight, std::move(magnitudes));
+  if (scales && IsTooUneven(tensor, *scales)) scales.reset();
+  const bool is_int8 = scales.has_value();
+  if (!is_int8 && !options.float16) return {};
   if (!is_int8 && largest >= kFloat16Overflow) {
     Report(weight, Severity::kError, Cat("reaches ", largest, ", and float16 ends at 65504"));
     return {};
@@ -71,9 +94,6 @@ Value ShrinkWeight(const LayerWeight& weight, std::vector<float> magnitudes,
 
   Module& module = weight.value.module();
   const BuildScope scope(weight.value.node());
-  const Tensor& tensor = *weight.value.constant();
-  std::optional<Tensor> scales;
-  if (is_int8) scales = Int8Scales(weight, std::move(magnitudes));
   const Tensor compact = scales ? CompactedToInt8(tensor, *scales) : CompactedToFloat16(tensor);
   const Value shrunk =
       options.only_storage ? Constant(module, compact) : Decoded(module, compact, scales);

@@ -5,7 +5,8 @@
 
 namespace thaw::mslite {
 
-// A weight whose users would not all decode it rightly stays float32, with the same values.
+// Adds a step before each user that cannot take int8 codes itself. A weight whose compact form is
+// lost, or not understood, stays float32 with the same values.
 void StoreCompactWeights(Program& program);
 
 }  // namespace thaw::mslite
