@@ -10,8 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from bench.measure import Command, Failed
-from bench.tools import BIN_DIR
+from bench.measure import BIN_DIR, Command, Failed
 
 
 class Replica:

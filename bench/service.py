@@ -3,6 +3,8 @@
 import argparse
 import collections
 import contextlib
+import filecmp
+import functools
 import itertools
 import json
 import random
@@ -13,14 +15,16 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bench.measure import Command, output_of, timed
+from bench.measure import BIN_DIR, Command, output_of, timed
 from bench.models import find_models
+from bench.python_client import import_client
 from bench.replica import Replica
 from bench.table import duration, figure, megabytes, print_header, print_row
-from bench.tools import BIN_DIR, PEERS_PYTHON
+from bench.tools import PEERS_PYTHON
 
 THAW = BIN_DIR / "thaw"
 EXAMPLE = Path("examples/shapes.pb")
@@ -144,26 +148,49 @@ def small(folder: Path, count: int) -> bool:
     return len({path.read_bytes() for path in (folder / "out").iterdir()}) == 1
 
 
-def overhead(folder: Path, model: Path) -> bool:
-    def median(output: Path, *flags: str) -> float:
-        times = []
-        for _ in range(9):
-            output.unlink(missing_ok=True)
-            times.append(timed([THAW, "convert", model, "-o", output, *flags]).seconds)
-        return statistics.median(times)
+def median_seconds(output: Path, write: Callable[[], object]) -> float:
+    times = []
+    for _ in range(9):
+        output.unlink(missing_ok=True)
+        start = time.perf_counter()
+        write()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
+
+def by_command(model: Path, output: Path, *flags: str) -> float:
+    return median_seconds(output, lambda: output_of([THAW, "convert", model, "-o", output, *flags]))
+
+
+def overhead(folder: Path, model: Path) -> bool:
     echo = statistics.median(map(float, output_of([BIN_DIR / "grpc_echo", model, "9"]).split()))
-    local = median(folder / "local.onnx")
+    local = by_command(model, folder / "local.onnx")
     with Replica() as server:
-        remote = median(folder / "remote.onnx", "--server", server.address)
+        remote = by_command(model, folder / "remote.onnx", "--server", server.address)
     print_header("Bare echo", "In-process", "Through the server", "Against their sum")
     print_row(*map(duration, (echo, local, remote)), f"{remote / (echo + local):.2f}x")
-    return (folder / "local.onnx").read_bytes() == (folder / "remote.onnx").read_bytes()
+    return filecmp.cmp(folder / "local.onnx", folder / "remote.onnx", shallow=False)
+
+
+def python_client(folder: Path, models: dict[str, Path]) -> bool:
+    """Each call connects anew, as the command does, in a process that has imported the package."""
+    thaw = import_client(folder)
+    ours, commands = folder / "python.onnx", folder / "command.onnx"
+    is_same = True
+    print_header("Model", "Command", "Python", "Ratio")
+    with Replica() as server:
+        for name, model in models.items():
+            command = by_command(model, commands, "--server", server.address)
+            convert = functools.partial(thaw.convert, model, ours, server=server.address)
+            python = median_seconds(ours, convert)
+            print_row(name, duration(command), duration(python), f"{python / command:.2f}x")
+            is_same &= filecmp.cmp(ours, commands, shallow=False)
+    return is_same
 
 
 def main() -> bool:
     parser = argparse.ArgumentParser(prog="bench/load", description=__doc__)
-    parser.add_argument("test", choices=["soak", "restarts", "small", "overhead"])
+    parser.add_argument("test", choices=["soak", "restarts", "small", "overhead", "python"])
     parser.add_argument("--jobs", type=int, default=10_000, help="of soak and small")
     parser.add_argument("--no-kills", action="store_true", help="of workers, in soak")
     parser.add_argument("--rounds", type=int, default=5, help="of restarts")
@@ -182,6 +209,9 @@ def main() -> bool:
                 return restarts(folder, model("mobilenet_v2"), arguments.rounds)
             case "small":
                 return small(folder, arguments.jobs)
+            case "python":
+                larger = {n: model(n) for n in ("mobilenet_v2", "resnet50_saved", "bert_base")}
+                return python_client(folder, {EXAMPLE.name: EXAMPLE} | larger)
             case _:
                 return overhead(folder, model("resnet50"))
 

@@ -182,6 +182,9 @@ class Call {
     if (!own.ok()) context_.TryCancel();
     const absl::Status servers = FromGrpc(stream_->Finish());
     THAW_RETURN_IF_ERROR(own);
+    if constexpr (std::is_same_v<Request, v1::ConvertRequest>) {
+      if (!servers.ok() && response.has_report()) observer_.on_refusal(response.report());
+    }
     THAW_RETURN_IF_ERROR(servers);
     THAW_RETURN_IF_ERROR(OfAnswer(result_.CheckWhole()));
     if (std::is_same_v<Request, v1::ConvertRequest> && result_.declared_bytes() == 0) {
@@ -208,18 +211,21 @@ class Call {
         chunk.set_crc32(ExtendCrc32(chunk.crc32(), bytes));
         rest.remove_prefix(bytes.size());
         sent += bytes.size();
-        if (!stream_->Write(request)) return;
+        // The last chunk closes our side too.
+        grpc::WriteOptions options;
+        if (sent == total) options.set_last_message();
+        if (!stream_->Write(request, options)) return;
         Progress("upload", static_cast<double>(sent) / static_cast<double>(total));
       }
     }
-    stream_->WritesDone();
+    if (total == 0) stream_->WritesDone();
   }
 
   absl::Status Take(const Response& response) {
     if (response.has_progress()) {
       Progress(response.progress().stage(), response.progress().fraction());
     } else if (response.has_diagnostic()) {
-      if (observer_.on_diagnostic) observer_.on_diagnostic(response.diagnostic());
+      observer_.on_diagnostic(response.diagnostic());
     } else if (response.has_result()) {
       for (const v1::FileInfo& file : response.result().files()) {
         THAW_RETURN_IF_ERROR(OfAnswer(result_.Declare(file.name(), file.size())));
@@ -295,13 +301,15 @@ absl::StatusOr<Response> Client::Stream(Method method, Request request, const Mo
   RestartableSink result(sink);
   // The observer hears those of the last attempt alone.
   std::vector<v1::Diagnostic> diagnostics;
-  const CallObserver of_attempt{.on_progress = observer.on_progress,
-                                .on_diagnostic = [&](const v1::Diagnostic& diagnostic) {
-                                  diagnostics.push_back(diagnostic);
-                                }};
+  std::optional<v1::Report> refusal;
+  const CallObserver of_attempt{
+      .on_progress = observer.on_progress,
+      .on_diagnostic = [&](const v1::Diagnostic& diagnostic) { diagnostics.push_back(diagnostic); },
+      .on_refusal = [&](const v1::Report& report) { refusal = report; }};
   absl::StatusOr<Response> last;
   const absl::Status status = WithRetries([&](const auto& channel, grpc::ClientContext& context) {
     diagnostics.clear();
+    refusal.reset();
     result.Restart();
     Stub stub(channel);
     last = Call<Request, Response>(context, (stub.*method)(&context), result, of_attempt)
@@ -309,6 +317,7 @@ absl::StatusOr<Response> Client::Stream(Method method, Request request, const Mo
     return last.status();
   });
   if (observer.on_diagnostic) std::ranges::for_each(diagnostics, observer.on_diagnostic);
+  if (refusal && observer.on_refusal) observer.on_refusal(*refusal);
   THAW_RETURN_IF_ERROR(status);
   THAW_RETURN_IF_ERROR(result.CheckAllRewritten());
   return last;

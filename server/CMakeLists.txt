@@ -6,9 +6,10 @@ find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 find_library(CIVETWEB civetweb REQUIRED)
 
 add_subdirectory(pool)
+add_subdirectory(job)
 
 thaw_library(thaw_server INTERNAL
-  USES thaw_pool thaw_core thaw_worker_protos
+  USES thaw_job thaw_pool
   PRIVATE thaw_grpc thaw_reflection absl::time CLI11::CLI11 nlohmann_json::nlohmann_json
           OpenSSL::SSL ${PROMETHEUS_CORE} ${CIVETWEB})
 # Later gRPC deprecates the only way that Debian's has to reload certificates.

@@ -11,7 +11,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -19,69 +18,22 @@
 #include "core/base/spool.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "server/job/request.h"
+#include "server/job/run.h"
 #include "server/pool/reason.h"
 
 namespace thaw::server {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Files = google::protobuf::RepeatedPtrField<v1::FileInfo>;
 using worker::v1::Event;
 using worker::v1::Job;
 using worker::v1::Outcome;
 
-constexpr size_t kMaxNameBytes = 4096;
 constexpr std::chrono::milliseconds kProgressInterval(50);
 
 absl::Status Delivered(bool is_sent) {
   return is_sent ? absl::OkStatus() : absl::CancelledError("the caller is gone");
-}
-
-bool IsRelativePath(const std::string& name) {
-  const std::string fenced = Cat("/", name, "/");
-  return name.size() <= kMaxNameBytes && name.find('\0') == std::string::npos &&
-         std::ranges::none_of(std::array{"//", "/./", "/../"}, [&](const char* part) {
-           return fenced.find(part) != std::string::npos;
-         });
-}
-
-absl::StatusOr<int64_t> CheckedSize(const Files& files, const Config& config) {
-  if (files.empty()) return absl::InvalidArgumentError("the header lists no files");
-  if (files.size() > config.limits.max_files) {
-    return Because("max-files",
-                   absl::ResourceExhaustedError(Cat("the model has ", files.size(),
-                                                    " files; the server's limit is ",
-                                                    config.limits.max_files, " (--max-files)")));
-  }
-  std::set<std::string_view> names;
-  int64_t room = config.max_upload_bytes;
-  for (const v1::FileInfo& file : files) {
-    const auto refusal = [&](std::string_view why) {
-      return absl::InvalidArgumentError(Cat("the file '", Escaped(file.name()), "' ", why));
-    };
-    if (!IsRelativePath(file.name())) return refusal("is not named by a path inside the model");
-    if (!names.insert(file.name()).second) return refusal("is listed twice");
-    if (file.size() < 0) return refusal("has a negative size");
-    if (file.size() > room) {
-      return Because("max-upload", absl::ResourceExhaustedError(
-                                       Cat("the model is larger than the server's limit of ",
-                                           config.max_upload_bytes, " bytes (--max-upload)")));
-    }
-    room -= file.size();
-  }
-  return config.max_upload_bytes - room;
-}
-
-worker::v1::Limits LimitsOf(const Config& config) {
-  worker::v1::Limits limits;
-  limits.set_max_files(config.limits.max_files);
-  limits.set_max_unpacked_bytes(config.limits.max_unpacked_bytes);
-  limits.set_max_nodes(config.limits.max_nodes);
-  limits.set_max_nesting(config.limits.max_nesting);
-  limits.set_max_folded_bytes(config.limits.max_folded_bytes);
-  limits.set_max_diagnostics(config.limits.max_diagnostics);
-  limits.set_max_output_bytes(config.max_output_bytes);
-  return limits;
 }
 
 absl::Status OutOfScratch(const absl::Status& cause) {
@@ -138,13 +90,14 @@ class Call {
   Call(const Backend& backend, Caller& caller) : backend_(backend), caller_(caller) {}
 
   absl::Status Serve(Job job) {
-    const Files& files = job.has_convert() ? job.convert().files() : job.inspect().files();
-    const absl::StatusOr<int64_t> bytes = CheckedSize(files, backend_.config);
+    const Files& files = FilesOf(job);
+    const absl::StatusOr<int64_t> bytes =
+        CheckedSize(files, backend_.config.limits.max_files, backend_.config.max_upload_bytes);
     THAW_RETURN_IF_ERROR(bytes.status());
     const absl::StatusOr<Admission::Ticket> ticket = backend_.admission.Enter(*bytes);
     THAW_RETURN_IF_ERROR(ticket.status());
 
-    std::array<File, 4> spools;
+    std::array<File, kFilesOfJob> spools;
     for (File& spool : spools) {
       absl::StatusOr<File> file = File::CreateUnnamed(backend_.config.scratch_folder);
       if (!file.ok()) return OutOfScratch(file.status());
@@ -177,9 +130,7 @@ class Call {
       if (*next == nullptr) break;
       const v1::Chunk& chunk = **next;
       backend_.metrics.CountReceived(std::ssize(chunk.data()));
-      THAW_RETURN_IF_ERROR(
-          model.Append(chunk.file(), chunk.data(),
-                       chunk.has_crc32() ? std::optional(chunk.crc32()) : std::nullopt));
+      THAW_RETURN_IF_ERROR(Append(chunk, model));
     }
     THAW_RETURN_IF_ERROR(Delivered(!caller_.IsCancelled()));
     THAW_RETURN_IF_ERROR(model.CheckWhole());
@@ -191,7 +142,7 @@ class Call {
     const Config& config = backend_.config;
     // A job on an idle server has all the CPUs.
     job.set_threads(std::max(1, config.cpus / (backend_.pool.load().busy + 1)));
-    *job.mutable_limits() = LimitsOf(config);
+    *job.mutable_limits() = LimitsOfJob(config.limits, config.max_output_bytes);
     const std::string request = job.SerializeAsString();
     Events events(config.limits.max_diagnostics);
     const auto start_afresh = [&] {
@@ -224,7 +175,10 @@ class Call {
     EndStage("work");
 
     Outcome& outcome = *events.last().mutable_outcome();
-    if (outcome.code() != 0) return Refused(outcome, events.diagnostics());
+    if (outcome.code() != 0) {
+      if (outcome.has_report()) caller_.Send(outcome);
+      return Refused(outcome, events.diagnostics());
+    }
     for (const v1::StageTime& stage : outcome.report().stages()) {
       backend_.metrics.TimeStage(stage.stage(), stage.seconds());
     }

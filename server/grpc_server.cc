@@ -1,5 +1,6 @@
 #include "server/grpc_server.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/security/server_credentials.h>
@@ -19,6 +20,7 @@
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "health.pb.h"
+#include "server/job/request.h"
 #include "server/log.h"
 #include "server/pool/reason.h"
 #include "server/pool/watchdog.h"
@@ -35,38 +37,44 @@ constexpr size_t kMaxStatusBytes = 1000;
 constexpr const char* kRequestId = "x-request-id";
 // Each open call has a thread.
 constexpr int kMaxCallsPerConnection = 256;
+constexpr int kIdleThreads = 8;
 constexpr const char* kRetryAfterMs = "250";
 // Finds out a caller that vanished, and so frees its place.
 constexpr int kKeepaliveMs = 60'000;
 constexpr int kShortestClientKeepaliveMs = 10'000;
 // For the last responses to leave, after their calls have given up their places.
 constexpr std::chrono::seconds kFlushTime(1);
+constexpr const char* kStalled =
+    "the caller stalled for longer than the server's limit (--stall-seconds)";
+
+// Ends a read or a write that another thread is held in. TryCancel would not tell the caller why.
+void BreakOff(grpc::ServerContext& context) {
+  grpc_call_cancel_with_status(context.c_call(), GRPC_STATUS_DEADLINE_EXCEEDED, kStalled, nullptr);
+}
 
 template <typename Request, typename Response>
 class StreamCaller final : public Caller {
  public:
   StreamCaller(grpc::ServerContext& context, grpc::ServerReaderWriter<Response, Request>& stream,
                Watchdog& watchdog)
-      : context_(context), stream_(stream), stall_(watchdog, [&context] { context.TryCancel(); }) {}
+      : context_(context), stream_(stream), stall_(watchdog, [&context] { BreakOff(context); }) {}
 
   absl::Status Serve(const Backend& backend) {
     stall_.Restart();
     absl::Status status = ServeFromHeader(backend);
     if (status.ok() || !stall_.has_expired()) return status;
-    return Because("stalled", absl::DeadlineExceededError("the caller stalled (--stall-seconds)"));
+    return Because("stalled", absl::DeadlineExceededError(kStalled));
   }
 
   absl::StatusOr<const v1::Chunk*> ReadChunk() override {
     if (!stream_.Read(&request_)) return nullptr;
-    if (!request_.has_chunk())
-      return absl::InvalidArgumentError("only chunks may follow the header");
     // A trickle must not keep a place for ever.
     bytes_since_restart_ += std::ssize(request_.chunk().data());
     if (bytes_since_restart_ >= kChunkBytes) {
       bytes_since_restart_ = 0;
       stall_.Restart();
     }
-    return &request_.chunk();
+    return ChunkOf(request_);
   }
 
   bool IsCancelled() override { return context_.IsCancelled(); }
@@ -109,21 +117,19 @@ class StreamCaller final : public Caller {
 
   bool Write(const Response& response) {
     stall_.Restart();
-    return stream_.Write(response);
+    // More follows these at once, so a small result leaves in one packet with its status.
+    grpc::WriteOptions options;
+    if (!response.has_accepted() && !response.has_progress()) options.set_buffer_hint();
+    return stream_.Write(response, options);
   }
 
   absl::Status ServeFromHeader(const Backend& backend) {
-    if (!stream_.Read(&request_) || !request_.has_header()) {
+    if (!stream_.Read(&request_)) {
       if (IsCancelled()) return absl::CancelledError("the caller is gone");
-      return absl::InvalidArgumentError("the first message must be a header");
+      request_.Clear();
     }
-    worker::v1::Job job;
-    if constexpr (kIsConvert) {
-      job.set_allocated_convert(request_.release_header());
-    } else {
-      job.set_allocated_inspect(request_.release_header());
-    }
-    return ServeCall(backend, std::move(job), *this);
+    absl::StatusOr<worker::v1::Job> job = JobOf(std::exchange(request_, {}));
+    return job.ok() ? ServeCall(backend, *std::move(job), *this) : job.status();
   }
 
   grpc::ServerContext& context_;
@@ -269,6 +275,8 @@ absl::StatusOr<int> GrpcServer::Listen() {
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
   // Clients then connect anew, and find new replicas. Calls under way go on.
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, config_.connection_seconds * 1000);
+  // With gRPC's default of 2, most calls would start a thread and end it.
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kIdleThreads);
   int port = 0;
   builder.AddListeningPort(ToString(address), *credentials, &port);
   builder.RegisterService(service_.get());

@@ -11,6 +11,8 @@
 #include "core/convert.h"
 #include "server/config.h"
 #include "server/grpc_server.h"
+#include "server/heap.h"
+#include "server/library_log.h"
 #include "server/log.h"
 #include "server/monitoring.h"
 #include "server/pool/nursery.h"
@@ -54,6 +56,7 @@ int ServeAsNursery(const char* memory_bytes, const char* file_bytes) {
   }
   const absl::StatusOr<Sandbox> sandbox = Sandbox::Prepare(bounds);
   if (!sandbox.ok()) return EXIT_FAILURE;
+  WarmUp();
   return RunNursery([&](const Channel& server) { ServeOneJob(*sandbox, server); });
 }
 
@@ -63,7 +66,7 @@ absl::Status Serve(const Config& config, const Capabilities& capabilities) {
   Tokens tokens(config.token_file);
   THAW_RETURN_IF_ERROR(tokens.Load());
 
-  // Blocked before any thread starts, so that only sigwait sees them.
+  // Blocked before any thread starts, so that only sigtimedwait sees them.
   sigset_t stop_signals;
   sigemptyset(&stop_signals);
   sigaddset(&stop_signals, SIGINT);
@@ -87,8 +90,8 @@ absl::Status Serve(const Config& config, const Capabilities& capabilities) {
                         config.metrics_listen.host, ":", *metrics_port, ", workers: ",
                         config.workers, ", each with ", config.worker_memory_bytes >> 20, " MiB"));
 
-  int received = 0;
-  sigwait(&stop_signals, &received);
+  constexpr timespec kSecond{.tv_sec = 1};
+  while (sigtimedwait(&stop_signals, nullptr, &kSecond) < 0) ReleaseFreeMemory();
   Log(Level::kInfo, Cat("stopping; calls under way: ", admission.calls()));
   grpc.Stop(std::chrono::seconds(config.grace_seconds));
   // The HTTP server would take up to 2 s more to stop. The nursery and its workers follow us.
@@ -99,14 +102,15 @@ int Main(int argc, char** argv) {
   // A closed log or a limit on file size then fails one write, instead of ending the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  // This also builds the core's tables, once for all the workers that a nursery forks.
-  const Capabilities capabilities = GetCapabilities();
   if (argc == 4 && std::string_view(argv[1]) == kNurseryArgument) {
     return ServeAsNursery(argv[2], argv[3]);
   }
 
+  const Capabilities capabilities = GetCapabilities();
   const std::variant<Config, int> parsed = Configure(argc, argv, capabilities.version);
   if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
+  ShareOneHeap();
+  CaptureLibraryLogs();
   const absl::Status status = Serve(*std::get_if<Config>(&parsed), capabilities);
   Log(Level::kError, std::string(status.message()));
   return EXIT_FAILURE;

@@ -13,7 +13,9 @@ class GenerateMessages(BuildHookInterface):  # type: ignore[misc]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self._generated = tempfile.TemporaryDirectory()
         folder = Path(self._generated.name)
-        protos = Path(self.root).parents[1] / "protos"
+        # A source archive has its own copy.
+        is_archive = Path(self.root, "PKG-INFO").exists()
+        protos = Path(self.root, "protos" if is_archive else "../../protos").resolve()
         command = [sys.executable, "-m", "grpc_tools.protoc", f"-I{protos}"]
         command += [f"--python_out={folder}", f"--pyi_out={folder}"]
         subprocess.run([*command, *sorted(protos.glob("thaw/v1/*.proto"))], check=True)

@@ -44,9 +44,19 @@ Ending EndingOf(int wait_status) {
           .was_killed = signal == SIGKILL || signal == SIGTERM || signal == SIGINT};
 }
 
+// Symbols are bound once, and not by each worker.
+constexpr const char* kBindNow = "LD_BIND_NOW=1";
+// A graph is millions of small objects, and its time goes to the allocator and to page faults. So
+// the heap grows in huge pages, shrinks late, and keeps freed blocks at hand. Reserving it ahead,
+// as the command does, would count against a worker's limit.
+constexpr const char* kHeapSettings =
+    "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x400000:"
+    "glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.trim_threshold=0x4000000:"
+    "glibc.malloc.mxfast=0:glibc.malloc.tcache_count=1000";
+
 // The server's environment may hold secrets, so workers get only what a program needs to start.
 std::vector<char*> NeededEnvironment() {
-  std::vector<char*> needed;
+  std::vector<char*> needed = {const_cast<char*>(kBindNow), const_cast<char*>(kHeapSettings)};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::string_view name = text.substr(0, text.find('='));

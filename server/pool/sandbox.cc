@@ -55,7 +55,8 @@ bool Limit(decltype(RLIMIT_DATA) resource, rlim_t most) {
 absl::StatusOr<Sandbox> Sandbox::Prepare(Bounds bounds) {
   const std::unique_ptr<void, void (*)(void*)> rules(seccomp_init(SCMP_ACT_ERRNO(EPERM)),
                                                      seccomp_release);
-  int failed = 0;
+  // As a tree, not a list: the kernel runs the filter on every number when a worker installs it.
+  int failed = seccomp_attr_set(rules.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2);
   for (const int call : kAllowed) failed |= seccomp_rule_add(rules.get(), SCMP_ACT_ALLOW, call, 0);
   // A filter cannot read clone3's flags; without it, the C library uses clone.
   const scmp_arg_cmp is_thread{

@@ -1,5 +1,6 @@
 """The Python client, as it is installed."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -29,7 +30,7 @@ def models(tmp_path_factory):
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         x = tf.compat.v1.placeholder(tf.float32, [1, 1000], "x")
         weights = tf.Variable(np.random.default_rng(0).random((1000, 1500), np.float32))
-        y = tf.matmul(x, weights, name="y")
+        y = tf.tanh(tf.matmul(x, weights, name="block/product"), name="y")
         session.run(weights.initializer)
         tf.compat.v1.saved_model.simple_save(
             session, str(folder / "serving/10"), {"x": x}, {"y": y}
@@ -42,6 +43,16 @@ def models(tmp_path_factory):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def by_command(thaw, server, folder, name, *arguments):
+    """The files that the command writes, which are the same by itself and through the server."""
+    for way, flags in {"local": [], "remote": ["--server", server.address]}.items():
+        (folder / way).mkdir()
+        done = thaw(*arguments, "-o", folder / way / name, *flags)
+        assert done.returncode == 0, done.stderr
+    assert contents(folder / "remote") == contents(folder / "local")
+    return contents(folder / "local")
 
 
 @pytest.mark.parametrize("name", ["serving", "serving/10", "run", "run.meta"])
@@ -63,6 +74,68 @@ def test_same_files_as_the_command(package, thaw, server, models, tmp_path, name
     assert contents(ours) == contents(commands)
     assert report.parameters == 1_500_000
     assert stages["upload"] == stages["download"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "flags"),
+    [
+        ("m.ms", {}, []),
+        ("m.bin", {"format": "FORMAT_MSLITE"}, ["--format=mslite"]),
+        ("m.onnx", {"precision": "PRECISION_FP16"}, ["--precision=fp16"]),
+        ("m.ms", {"quantize": "QUANTIZE_WEIGHTS"}, ["--quantize=weights"]),
+        ("m.onnx", {"outline": ["block"]}, ["--outline=block"]),
+    ],
+)
+def test_options_act_as_flags_do(package, thaw, server, models, tmp_path, name, options, flags):
+    model, ours = models / "serving", tmp_path / "ours"
+    ours.mkdir()
+    package.convert(model, ours / name, package.ConvertOptions(**options), server=server.address)
+    assert contents(ours) == by_command(thaw, server, tmp_path, name, "convert", model, *flags)
+
+
+@pytest.mark.parametrize("form", ["onnx", "mslite"])
+@pytest.mark.parametrize(
+    ("where", "flag"),
+    [({"at": "block/product:0"}, "--at=block/product:0"), ({"scopes": ["block"]}, "--scope=block")],
+)
+def test_split(package, thaw, server, models, tmp_path, where, flag, form):
+    model, ours = models / "serving", tmp_path / "ours"
+    ours.mkdir()
+    options = package.ConvertOptions(format=f"FORMAT_{form.upper()}")
+    report = package.split(model, ours / "m.json", options, **where, server=server.address)
+    assert [part.format for part in report.parts] == [form, form]
+    assert set(contents(ours)) == {"m.json", *(part.file for part in report.parts)}
+    assert len(json.loads((ours / "m.json").read_text())["parts"]) == 2
+    arguments = ["split", model, flag, "--format", form]
+    assert contents(ours) == by_command(thaw, server, tmp_path, "m.json", *arguments)
+
+
+@pytest.mark.parametrize("source", ["wheel", "archive", "git"])
+def test_installing(installed_package, thaw, server, tmp_path, source):
+    def run(*command, cwd=tmp_path):
+        subprocess.run(command, cwd=cwd, check=True)
+
+    if source == "wheel":
+        requirement = next(installed_package.glob("*.whl"))
+    elif source == "archive":
+        command = ["-m", "hatchling", "build", "--target=sdist", "-d", tmp_path]
+        run(sys.executable, *command, cwd=ROOT / "client/python")
+        requirement = next(tmp_path.glob("*.tar.gz"))
+    else:
+        clone = tmp_path / "clone"
+        for folder in ("client/python", "protos"):
+            shutil.copytree(ROOT / folder, clone / folder)
+        git = ["git", "-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+        for step in (["init"], ["add", "."], ["commit", "--message=All"]):
+            run(*git, *step, cwd=clone)
+        requirement = f"git+{clone.as_uri()}#subdirectory=client/python"
+    offline = ["--no-index", "--no-deps", "--no-build-isolation"]
+    run(sys.executable, "-m", "pip", "install", *offline, "--target=site", requirement)
+
+    shutil.copy(EXAMPLE, tmp_path / "site/m.pb")
+    script = f"import thaw; thaw.convert('m.pb', 'm.onnx', server='{server.address}')"
+    run(sys.executable, "-c", script, cwd=tmp_path / "site")
+    assert (tmp_path / "site/m.onnx").read_bytes() == thaw.convert(EXAMPLE).path.read_bytes()
 
 
 def test_verify_data_is_uploaded(package, server, models, tmp_path):
@@ -88,6 +161,7 @@ def test_a_refusal_has_diagnostics_and_keeps_the_old_file(package, server, tmp_p
         client.convert(EXAMPLE, tmp_path / "m.onnx", options, on_diagnostic=heard.append)
     assert heard == failure.value.diagnostics
     assert heard[0].code == "unknown-name"
+    assert failure.value.report.form == "GraphDef"
     assert contents(tmp_path) == {"m.onnx": b"old"}
 
 

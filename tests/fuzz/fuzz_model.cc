@@ -3,13 +3,17 @@
 //   graph_def    the file
 //   saved_model  saved_model.pb, variables.index, the variables' data
 //   bundle       a checkpoint's .index, data and .meta
-//   request      ConvertRequest messages
+//   request      a call's messages, which pass the server's checks and are run as a worker does;
+//                as Inspect if the header asks for the graph, and else as Convert
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_split.h"
@@ -17,7 +21,8 @@
 #include "core/base/spool.h"
 #include "core/base/status.h"
 #include "core/convert.h"
-#include "thaw/v1/converter_service.pb.h"
+#include "server/job/request.h"
+#include "server/job/run.h"
 
 namespace thaw {
 namespace {
@@ -26,6 +31,8 @@ using Strings = std::vector<std::string>;
 
 constexpr const char* kSeparator = "\n--part--\n";
 constexpr int64_t kMostBytes = 16 << 20;
+constexpr Limits kLimits{
+    .max_unpacked_bytes = kMostBytes, .max_nodes = 20'000, .max_folded_bytes = kMostBytes};
 
 class NullSink final : public ModelSink {
  public:
@@ -44,14 +51,7 @@ class NullSink final : public ModelSink {
 File Scratch() { return *File::CreateUnnamed(TemporaryFolder()); }
 
 // Any model may be refused, but none may show a fault in thaw.
-void ConvertOrRefuse(const ModelSource& source, const v1::ConvertOptions& options) {
-  const Environment environment{.limits = {.max_unpacked_bytes = kMostBytes,
-                                           .max_nodes = 20'000,
-                                           .max_folded_bytes = kMostBytes},
-                                .open_scratch_file = [] { return Scratch().Release(); }};
-  NullSink sink;
-  Listener listener;
-  const absl::Status status = Convert(source, options, sink, listener, environment).status();
+void CheckNoFault(const absl::Status& status) {
   if (!absl::IsInternal(status)) return;
   std::fprintf(stderr, "%s\n", status.ToString().c_str());
   std::abort();
@@ -63,27 +63,42 @@ void ConvertFiles(const Strings& names, const Strings& contents) {
     source.files.push_back({.name = names[i], .content = Buffer(contents[i])});
   }
   std::ranges::sort(source.files, {}, &ModelFile::name);
-  ConvertOrRefuse(source, {});
+  const Environment environment{.limits = kLimits,
+                                .open_scratch_file = [] { return Scratch().Release(); }};
+  NullSink sink;
+  Listener listener;
+  CheckNoFault(Convert(source, {}, sink, listener, environment).status());
 }
 
-absl::Status ConvertRequests(const Strings& messages) {
-  v1::ConvertRequest first;
-  if (!first.ParseFromString(messages.front())) return absl::OkStatus();
+template <typename Request>
+absl::Status Serve(const Strings& messages) {
+  Request request;
+  if (!request.ParseFromString(messages.front())) return absl::OkStatus();
+  absl::StatusOr<worker::v1::Job> job = server::JobOf(request);
+  THAW_RETURN_IF_ERROR(job.status());
+  const server::Files& listed = server::FilesOf(*job);
+  THAW_RETURN_IF_ERROR(server::CheckedSize(listed, kLimits.max_files, kMostBytes).status());
+
   Spool spool(Scratch());
   ChunkAssembler model(spool);
-  for (const v1::FileInfo& file : first.header().files()) {
-    if (file.size() > kMostBytes - model.declared_bytes()) return absl::OkStatus();
+  for (const v1::FileInfo& file : listed) {
     THAW_RETURN_IF_ERROR(model.Declare(file.name(), file.size()));
   }
   for (size_t i = 1; i < messages.size(); ++i) {
-    v1::ConvertRequest request;
-    if (!request.ParseFromString(messages[i])) return absl::OkStatus();
-    THAW_RETURN_IF_ERROR(model.Append(request.chunk().file(), request.chunk().data()));
+    if (!request.ParseFromString(messages[i])) break;
+    const absl::StatusOr<const v1::Chunk*> chunk = server::ChunkOf(request);
+    THAW_RETURN_IF_ERROR(chunk.ok() ? server::Append(**chunk, model) : chunk.status());
   }
   THAW_RETURN_IF_ERROR(model.CheckWhole());
-  const absl::StatusOr<ModelSource> source = spool.Map();
-  if (source.ok() && !source->files.empty()) ConvertOrRefuse(*source, first.header().options());
-  return source.status();
+
+  job->set_threads(1);
+  *job->mutable_limits() = server::LimitsOfJob(kLimits, kMostBytes);
+  std::vector<File> files;
+  files.emplace_back(dup(spool.file().descriptor()));
+  while (files.size() < server::kFilesOfJob) files.push_back(Scratch());
+  Listener listener;
+  worker::v1::Outcome outcome;
+  return server::RunJob(*job, std::move(files), listener, outcome);
 }
 
 void Fuzz(std::string_view target, const Strings& parts) {
@@ -94,7 +109,10 @@ void Fuzz(std::string_view target, const Strings& parts) {
   } else if (target == "bundle") {
     ConvertFiles({"m.index", "m.data-00000-of-00001", "m.meta"}, parts);
   } else if (target == "request") {
-    ConvertRequests(parts).IgnoreError();
+    v1::InspectRequest first;
+    const bool is_inspect =
+        first.ParseFromString(parts.front()) && first.header().with_graph_json();
+    CheckNoFault(is_inspect ? Serve<v1::InspectRequest>(parts) : Serve<v1::ConvertRequest>(parts));
   } else {
     ConvertFiles({"m.pb"}, parts);
   }

@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import zlib
 from pathlib import Path
 
 import tensorflow as tf
@@ -19,6 +20,21 @@ FUNCTIONS = {
     "branch": lambda x, w: tf.cond(tf.reduce_sum(x) > 0, lambda: x + w[0, 0, 0], lambda: -x),
     "loop": lambda x, w: tf.map_fn(lambda row: tf.tanh(row * w[0, 0, 0]), x),
 }
+MSLITE = {"format": "FORMAT_MSLITE"}
+FP16 = {"precision": "PRECISION_FP16"}
+INT8 = {"quantize": "QUANTIZE_WEIGHTS"}
+OPTIONS = {
+    "verify": {"verify": True, "detailed_report": True},
+    "inspect": {},
+    "fp16": FP16 | {"verify": True},
+    "int8": INT8 | {"verify": True},
+    "mslite": MSLITE,
+    "mslite-small": MSLITE | FP16 | INT8,
+    "outline": {"outline": ["block"], "detailed_report": True},
+    "at": {"split": {"at": ["block/middle:0"]}},
+    "scopes": MSLITE | {"split": {"scopes": ["block"]}},
+    "around": {"split": {"around_unsupported": True}},
+}
 
 
 def write(folder, name, *parts):
@@ -31,7 +47,9 @@ def write_graph_forms(out, scratch, name, function):
     with tf.Graph().as_default() as graph, tf.compat.v1.Session() as session:
         x = tf.compat.v1.placeholder(tf.float32, [None, 4, 4, 2], "x")
         weights = tf.Variable(tf.ones([2, 2, 2, 2]))
-        tf.identity(function(x, tf.identity(weights)), "y")
+        with tf.name_scope("block"):
+            middle = tf.nn.elu(function(x, tf.identity(weights)), "middle")
+        tf.negative(middle, "y")
         session.run(weights.initializer)
         tf.compat.v1.train.Saver().save(session, str(scratch / "m"))
         frozen = tf.compat.v1.graph_util.convert_variables_to_constants(
@@ -41,11 +59,20 @@ def write_graph_forms(out, scratch, name, function):
     model = frozen.SerializeToString()
     write(out / "graph_def", name, model)
     write(out / "graph_def", f"{name}-text", str(frozen).encode())
-    options = {"inputs": [{"name": "x:0", "shape": {"dims": [1, 4, 4, 2]}}], "outputs": ["y:0"]}
-    header = {"options": options | {"verify": True}, "files": [{"name": "m", "size": len(model)}]}
-    request = message_class("ConvertRequest")
-    messages = [request(header=header), request(chunk={"data": model})]
-    write(out / "request", name, *(message.SerializeToString() for message in messages))
+    write_requests(out / "request", name, model)
+
+
+def write_requests(folder, name, model):
+    ends = {"inputs": [{"name": "x:0", "shape": {"dims": [1, 4, 4, 2]}}], "outputs": ["y:0"]}
+    request = message_class("InspectRequest")
+    for kind, options in OPTIONS.items():
+        header = {"options": ends | options, "files": [{"name": "m", "size": len(model)}]}
+        messages = [
+            request(header=header | {"with_graph_json": kind == "inspect"}),
+            request(chunk={"data": model[:9], "crc32": zlib.crc32(model[:9])}),
+            request(chunk={"data": model[9:]}),
+        ]
+        write(folder, f"{name}-{kind}", *(message.SerializeToString() for message in messages))
 
 
 def write_saved_model(out, scratch, name, function):

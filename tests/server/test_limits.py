@@ -59,7 +59,8 @@ def test_a_stalled_upload_loses_its_place(tmp_path):
     with Server(tmp_path, "--stall-seconds", "1") as server:
         with pytest.raises(grpc.RpcError) as failure:
             list(HeldCall(server).responses)
-        assert failure.value.code() == grpc.StatusCode.CANCELLED
+        assert failure.value.code() == grpc.StatusCode.DEADLINE_EXCEEDED
+        assert "--stall-seconds" in failure.value.details()
         wait_for(lambda: server.metric('thaw_refusals_total{reason="stalled"}') == 1)
         assert server.metric("thaw_active_requests") == 0
 
@@ -79,7 +80,8 @@ def test_a_caller_that_never_reads_loses_its_place(tmp_path):
         wait_for(lambda: server.metric('thaw_refusals_total{reason="stalled"}') == 1)
         assert server.metric("thaw_sent_bytes_total") < 2**25
         assert server.metric("thaw_active_requests") == 0
-        unread.cancel()
+        with pytest.raises(grpc.RpcError, match="--stall-seconds"):
+            list(unread)
 
 
 def test_admission_by_bytes_spares_small_models(thaw, tmp_path):

@@ -71,4 +71,6 @@ def test_grpcurl(server):
     for service in ("", SERVICE):
         health = grpcurl("grpc.health.v1.Health/Check", "-d", json.dumps({"service": service}))
         assert json.loads(health) == {"status": "SERVING"}
-    assert "Conv2D" in json.loads(grpcurl(f"{SERVICE}/GetCapabilities"))["ops"]
+    capabilities = json.loads(grpcurl(f"{SERVICE}/GetCapabilities"))
+    assert "Conv2D" in capabilities["ops"]
+    assert capabilities["formats"] == ["FORMAT_ONNX", "FORMAT_MSLITE"]

@@ -1,12 +1,14 @@
 """TLS, tokens, and what the log keeps."""
 
+import json
 import os
 
+import grpc
 import pytest
 
 from tests.support.certificates import Authority
 from tests.support.programs import run_program
-from tests.support.server import EXAMPLE, LOOPBACK, Server, wait_for
+from tests.support.server import EXAMPLE, LOOPBACK, SERVICE, Server, wait_for
 
 
 @pytest.fixture
@@ -110,6 +112,19 @@ def test_the_log_follows_a_call(call, tmp_path):
     assert (first["method"], first["status"], first["traceparent"]) == ("Inspect", "OK", trace)
     assert "traceparent" not in second
     assert first["request_id"] != second["request_id"]
+
+
+def test_the_libraries_log_as_json_too(call, authority, tmp_path):
+    with Server(tmp_path, *identity(authority, "server")) as server:
+        # A failed handshake, and then text that is not UTF-8.
+        assert call(server).returncode == 3
+        trust = grpc.ssl_channel_credentials(authority.cert.read_bytes())
+        with grpc.secure_channel(server.address, trust, [("grpc.enable_http_proxy", 0)]) as channel:
+            header = b"\n\x05\x12\x03\n\x01\xff"
+            with pytest.raises(grpc.RpcError):
+                list(channel.stream_stream(f"/{SERVICE}/Convert")(iter([header])))
+    lines = [json.loads(line) for line in server.log.splitlines()]
+    assert any("UTF-8" in line["message"] and line["source"] for line in lines)
 
 
 def test_workers_are_confined(tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
-"""The client of thaw-server, which turns TensorFlow models into optimised ONNX."""
+"""The client of thaw-server, which turns TensorFlow models into ONNX and MindSpore Lite."""
 
-from thaw._client import Client, Tls, convert, inspect
+from thaw._client import Client, Tls, convert, inspect, split
 from thaw._errors import (
     BrokenAnswerError,
     DeadlineError,
@@ -29,4 +29,5 @@ __all__ = [
     "UnavailableError",
     "convert",
     "inspect",
+    "split",
 ]

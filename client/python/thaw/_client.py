@@ -16,7 +16,7 @@ import grpc
 from thaw import _errors as errors
 from thaw._files import Result, model_files, read_chunks
 from thaw.v1 import converter_service_pb2 as api
-from thaw.v1.options_pb2 import ConvertOptions
+from thaw.v1.options_pb2 import FORMAT_MSLITE, ConvertOptions, Split
 from thaw.v1.report_pb2 import Diagnostic, Inspection, Report
 
 PathLike = str | os.PathLike[str]
@@ -55,6 +55,7 @@ class _Call:
     result: Result | None
     on_progress: OnProgress
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    report: Report | None = None
 
 
 class Client:
@@ -111,22 +112,53 @@ class Client:
         on_progress: OnProgress | None = None,
         on_diagnostic: OnDiagnostic | None = None,
     ) -> Report:
-        """Writes `output`, and any further files beside it, whole or not at all."""
+        """Writes `output`, and any further files beside it, whole or not at all.
+
+        Unless `options` give the format, a name that ends in .ms means MindSpore Lite.
+        """
         files = _with_verify_data(model_files(Path(model)), options)
         header = api.ConvertHeader(options=options, files=_listing(files))
         header.options.output_name = Path(output).name
+        if not header.options.format and Path(output).suffix.lower() == ".ms":
+            header.options.format = FORMAT_MSLITE
         if header.options.verify_data:
             header.options.verify_data = VERIFY_DATA
         result = Result(Path(output), files.values())
         try:
             call = _Call("Convert", header, list(files.values()), result, on_progress or _ignore)
-            last = self._run(call, on_diagnostic)
-            if not last.HasField("report"):
+            self._run(call, on_diagnostic)
+            if call.report is None:
                 raise errors.BrokenAnswerError("the answer has no report")
             result.commit()
-            return last.report
+            return call.report
         finally:
             result.discard()
+
+    def split(
+        self,
+        model: PathLike,
+        manifest: PathLike,
+        options: ConvertOptions | None = None,
+        *,
+        at: str | Sequence[str] = (),
+        scopes: str | Sequence[str] = (),
+        around_unsupported: bool = False,
+        on_progress: OnProgress | None = None,
+        on_diagnostic: OnDiagnostic | None = None,
+    ) -> Report:
+        """Writes `manifest`, a .json, and beside it the parts that the report lists.
+
+        The model is divided at the tensors `at`, around the name `scopes`, or around what cannot
+        be converted, which then becomes GraphDefs.
+        """
+        if Path(manifest).suffix != ".json":
+            raise ValueError(f"a manifest's name ends in .json, unlike '{manifest}'")
+        where = Split(at=_listed(at), scopes=_listed(scopes), around_unsupported=around_unsupported)
+        merged = ConvertOptions(split=where)
+        merged.MergeFrom(options or ConvertOptions())
+        return self.convert(
+            model, manifest, merged, on_progress=on_progress, on_diagnostic=on_diagnostic
+        )
 
     def inspect(
         self,
@@ -162,7 +194,7 @@ class Client:
             except grpc.RpcError as error:
                 kind = ERRORS.get(error.code(), errors.ThawError)
                 if kind is not errors.UnavailableError or attempt >= (self._retries + 1) * count:
-                    raise kind(error.details(), call.diagnostics) from None
+                    raise kind(error.details(), call.diagnostics, call.report) from None
                 pause = max(pause, _pushback(error))
                 if attempt % count:
                     continue
@@ -177,16 +209,16 @@ class Client:
         request = getattr(api, f"{call.method}Request")
         response = getattr(api, f"{call.method}Response")()
         call.diagnostics.clear()
+        call.report = None
         if call.result:
             call.result.discard()
         # gRPC takes requests on a thread of its own, which hides errors. So this thread reads the
         # files and hands over a chunk at a time.
         requests: queue.Queue[Any] = queue.Queue(maxsize=2)
-        requests.put(request(header=call.header))
+        requests.put(request(header=call.header).SerializeToString())
         method = channel.stream_stream(
             f"/thaw.v1.ConverterService/{call.method}",
-            request.SerializeToString,
-            type(response).FromString,
+            response_deserializer=type(response).FromString,
         )
         timeout = None if deadline is None else deadline - time.monotonic()
         stream = method(iter(requests.get, None), timeout=timeout, metadata=self._metadata)
@@ -194,7 +226,7 @@ class Client:
             for response in stream:
                 part = response.WhichOneof("part")
                 if part == "accepted":
-                    _hand_over(_upload(call, request), requests, stream)
+                    _hand_over(_upload(call), requests, stream)
                 elif part == "progress":
                     call.on_progress(response.progress.stage, response.progress.fraction)
                 elif part == "diagnostic":
@@ -203,6 +235,8 @@ class Client:
                     call.result.declare(response.result.files)
                 elif part == "chunk" and call.result:
                     call.on_progress("download", call.result.append(response.chunk))
+                elif part == "report":
+                    call.report = response.report
             return response
         finally:
             stream.cancel()
@@ -230,6 +264,35 @@ def convert(
         )
 
 
+def split(
+    model: PathLike,
+    manifest: PathLike,
+    options: ConvertOptions | None = None,
+    *,
+    at: str | Sequence[str] = (),
+    scopes: str | Sequence[str] = (),
+    around_unsupported: bool = False,
+    server: str | Sequence[str],
+    tls: Tls | None = None,
+    token: str | None = None,
+    timeout: float | None = None,
+    on_progress: OnProgress | None = None,
+    on_diagnostic: OnDiagnostic | None = None,
+) -> Report:
+    """One call of Client.split."""
+    with Client(server, tls=tls, token=token, timeout=timeout) as client:
+        return client.split(
+            model,
+            manifest,
+            options,
+            at=at,
+            scopes=scopes,
+            around_unsupported=around_unsupported,
+            on_progress=on_progress,
+            on_diagnostic=on_diagnostic,
+        )
+
+
 def inspect(
     model: PathLike,
     options: ConvertOptions | None = None,
@@ -250,6 +313,10 @@ def _ignore(*_: object) -> None:
     pass
 
 
+def _listed(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
 def _with_verify_data(files: dict[str, Path], options: ConvertOptions | None) -> dict[str, Path]:
     """The option is a path here, and the name of an uploaded file to the server."""
     if options is None or not options.verify_data:
@@ -261,11 +328,11 @@ def _listing(files: dict[str, Path]) -> list[api.FileInfo]:
     return [api.FileInfo(name=name, size=path.stat().st_size) for name, path in files.items()]
 
 
-def _upload(call: _Call, request: Any) -> Iterator[Any]:
+def _upload(call: _Call) -> Iterator[bytes | None]:
     total, sent = sum(file.size for file in call.header.files), 0
-    for chunk in read_chunks(call.files):
-        yield request(chunk=chunk)
-        sent += len(chunk.data)
+    for request, size in read_chunks(call.files):
+        yield request
+        sent += size
         call.on_progress("upload", sent / max(total, sent))
     yield None
 

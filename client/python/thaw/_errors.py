@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 
-from thaw.v1.report_pb2 import Diagnostic
+from thaw.v1.report_pb2 import Diagnostic, Report
 
 
 class ThawError(Exception):
-    """The base of the rest; by itself, a fault in the server."""
+    """The base of the rest; by itself, a fault in the server.
 
-    def __init__(self, message: str, diagnostics: Sequence[Diagnostic] = ()) -> None:
+    `report` is that of a refused conversion, as far as it got.
+    """
+
+    def __init__(
+        self, message: str, diagnostics: Sequence[Diagnostic] = (), report: Report | None = None
+    ) -> None:
         super().__init__(message)
         self.diagnostics = list(diagnostics)
+        self.report = report
 
 
 class RefusedError(ThawError):
@@ -30,7 +36,7 @@ class UnauthenticatedError(ThawError):
 
 
 class DeadlineError(ThawError):
-    """The timeout passed."""
+    """The timeout passed, or the server's limit on a caller that stalls."""
 
 
 class BrokenAnswerError(ThawError):
