@@ -1,76 +1,289 @@
 #include "core/targets/mslite/assemble.h"
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "core/base/text.h"
+#include "core/ir/ops/control.h"
+#include "core/passes/regions.h"
 #include "core/targets/mslite/emitter.h"
+#include "core/targets/mslite/fresh_sizes.h"
+#include "core/targets/mslite/storage.h"
 
 namespace thaw::mslite {
+namespace {
+
+// Some kernels edit their small operands, so each use has its own.
+constexpr int64_t kMinSharedElements = 65;
+
+// `first`, and then what `second` adds to it. No constants.
+Values Union(Values first, const Values& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  absl::flat_hash_set<uint64_t> seen;
+  std::erase_if(first,
+                [&](Value x) { return x.constant() != nullptr || !seen.insert(x.id()).second; });
+  return first;
+}
+
+Values Joined(Values first, const Values& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// Control flow is in continuation style: a subgraph ends by calling the next, and none returns. So
+// each takes, as its parameters, all values that it or a later one needs.
+class Assembler {
+ public:
+  explicit Assembler(Module& module) : module_(module) {
+    taken_names_.insert(module.input_names.begin(), module.input_names.end());
+    taken_names_.insert(module.output_names.begin(), module.output_names.end());
+  }
+
+  Program Run(bool starts_with_call) && {
+    const Graph& main = module_.main();
+    current_ = NewSubgraph();
+    AddInputs();
+    if (starts_with_call) {
+      const Values inputs = Union({}, used_inputs_);
+      const uint32_t rest = NewSubgraph();
+      Jump(rest, inputs);
+      Enter(rest, inputs);
+    }
+    AddGraph(main, {});
+    AddOutputs();
+    return std::move(program_);
+  }
+
+ private:
+  uint32_t NewSubgraph() {
+    program_.subgraphs.emplace_back();
+    return program_.subgraphs.size() - 1;
+  }
+
+  uint32_t AddSlot(Slot slot) {
+    if (slot.name.empty()) {
+      slot.name = Cat("t", program_.slots.size());
+      while (taken_names_.contains(slot.name)) slot.name += '_';
+    }
+    program_.slots.push_back(std::move(slot));
+    return program_.slots.size() - 1;
+  }
+
+  uint32_t AddVariable(const Type& type) {
+    const Type stored = StoredType(type);
+    return AddSlot({.dtype = stored.dtype,
+                    .dims = stored.shape.has_rank() ? stored.shape.sizes() : Ints{-1},
+                    .quantization = type.dtype == DType::kInt8 ? type.quantization : nullptr});
+  }
+
+  uint32_t AddConstant(const Tensor& data) {
+    const auto add = [&] {
+      return AddSlot({.dtype = data.dtype(), .dims = data.dims(), .data = data});
+    };
+    if (data.size() < kMinSharedElements) return add();
+    Indices& similar = weights_[data.SampledHash()];
+    for (const uint32_t slot : similar) {
+      if (program_.slots[slot].data == data) return slot;
+    }
+    return similar.emplace_back(add());
+  }
+
+  uint32_t SlotOf(Value value) {
+    if (value.constant() == nullptr) return slots_.at(value.id());
+    if (value.constant()->size() < kMinSharedElements)
+      return AddConstant(StoredTensor(*value.constant()));
+    const auto [entry, is_new] = constants_.try_emplace(value.id());
+    if (is_new) entry->second = AddConstant(StoredTensor(*value.constant()));
+    return entry->second;
+  }
+
+  void AddStep(const Attributes& attributes, Indices inputs, Indices outputs, Origin origin = 0) {
+    const std::vector<const Source*> sources = module_.SourcesOf(origin, 1);
+    const std::string& name = sources.empty() ? attributes.String("_op") : sources[0]->name;
+    program_.subgraphs[current_].steps.push_back(program_.steps.size());
+    program_.steps.push_back(
+        {Cat(name, "#", program_.steps.size()), attributes, std::move(inputs), std::move(outputs)});
+  }
+
+  // A step with one new result.
+  uint32_t Compute(const Attributes& attributes, Indices inputs, DType dtype, Ints dims) {
+    const uint32_t result = AddSlot({.dtype = dtype, .dims = std::move(dims)});
+    AddStep(attributes, std::move(inputs), {result});
+    return result;
+  }
+
+  uint32_t Convert(uint32_t slot, DType to) {
+    const Indices inputs = {slot, AddConstant(CastOperand(to))};
+    return Compute({{"_op", "Cast"}}, inputs, to, program_.slots[slot].dims);
+  }
+
+  uint32_t Copy(uint32_t slot) { return Convert(slot, program_.slots[slot].dtype); }
+
+  void AddInputs() {
+    const Values& inputs = module_.main().parameters();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const uint32_t slot = AddVariable(inputs[i].type());
+      program_.slots[slot].name = module_.input_names[i];
+      if (inputs[i].dtype() == DType::kInt64) program_.slots[slot].dtype = DType::kInt64;
+      program_.subgraphs[0].inputs.push_back(slot);
+      slots_[inputs[i].id()] = slot;
+      if (!inputs[i].uses().empty()) used_inputs_.push_back(inputs[i]);
+    }
+    // A run starts only when an input reaches a step.
+    if (used_inputs_.empty()) Copy(program_.subgraphs[0].inputs[0]);
+  }
+
+  // Each output is the result of a step of the last subgraph, and no other output's.
+  void AddOutputs() {
+    const Values& results = module_.main().results();
+    absl::flat_hash_set<uint32_t> free;
+    for (const uint32_t step : program_.subgraphs[current_].steps) {
+      free.insert(program_.steps[step].outputs.begin(), program_.steps[step].outputs.end());
+    }
+    for (size_t i = 0; i < results.size(); ++i) {
+      const DType dtype =
+          results[i].dtype() == DType::kInt64 ? DType::kInt64 : Stored(results[i].dtype());
+      uint32_t slot = SlotOf(results[i]);
+      if (program_.slots[slot].dtype != dtype || free.erase(slot) == 0) slot = Convert(slot, dtype);
+      program_.slots[slot].name = module_.output_names[i];
+      program_.outputs.push_back(slot);
+    }
+    program_.subgraphs[current_].outputs = program_.outputs;
+  }
+
+  void AddNode(const Node& node) {
+    Indices inputs;
+    for (const Value input : node.inputs()) inputs.push_back(SlotOf(input));
+    if (IsPrimitive(node, "Alias")) {
+      slots_[node.output().id()] = inputs[0];
+      return;
+    }
+    Indices outputs;
+    for (const Value output : node.outputs()) outputs.push_back(AddVariable(output.type()));
+    AddStep(node.attrs(), inputs, outputs, node.origin());
+    if (IsPrimitive(node, "Shape") && current_ != 0) {
+      // The runtime would take the first shape that it sees here for the only one, and do the
+      // arithmetic on it in floats. It does not look through a Reshape.
+      const uint32_t flat = AddConstant(Tensor::Scalar(DType::kInt32, -1).Reshaped({1}));
+      outputs[0] = Compute({{"_op", "Reshape"}}, {outputs[0], flat}, DType::kInt32,
+                           program_.slots[outputs[0]].dims);
+    }
+    for (int i = 0; i < node.output_count(); ++i) slots_[node.output(i).id()] = outputs[i];
+  }
+
+  // Leaves the current subgraph at the graph's end, with its results and `kept` at hand.
+  void AddGraph(const Graph& graph, const Values& kept) {
+    const auto has_bodies = [](const Node& node) { return !node.bodies().empty(); };
+    for (const Segment& segment : Dataflow(graph).Segments(has_bodies)) {
+      for (const Node* node : segment.nodes) AddNode(*node);
+      if (segment.exit == nullptr) return;
+      const Values live = Union(segment.live, kept);
+      const uint32_t after = NewSubgraph();
+      if (segment.exit->Is(op::kIf)) {
+        AddIf(*segment.exit, live, after);
+      } else {
+        AddWhile(*segment.exit, live, after);
+      }
+      Enter(after, Joined(segment.exit->outputs(), live));
+    }
+  }
+
+  void AddIf(const Node& node, const Values& live, uint32_t after) {
+    const Values needed = Union(live, node.Captures());
+    const uint32_t branches[] = {NewSubgraph(), NewSubgraph()};
+    Branch(node.input(0), branches[0], needed, branches[1], needed);
+    for (const int i : {0, 1}) {
+      Enter(branches[i], needed);
+      AddGraph(*node.bodies()[i], live);
+      Jump(after, Joined(node.bodies()[i]->results(), live));
+    }
+  }
+
+  // No subgraph may call itself, so the choice between another trip and the end has its own.
+  void AddWhile(const Node& node, const Values& live, uint32_t after) {
+    const Graph& body = *node.bodies()[0];
+    const Values needed = Union(live, node.Captures());
+    const Values variables(body.parameters().begin() + 1, body.parameters().end());
+    const uint32_t choice = NewSubgraph();
+    const uint32_t trip = NewSubgraph();
+    Jump(choice, Joined({node.inputs().begin() + 1, node.inputs().end()}, needed));
+
+    // The unused parameter for the trip's number names the condition.
+    const Value condition = body.parameters()[0];
+    Enter(choice, Joined(body.parameters(), needed));
+    program_.slots[SlotOf(condition)].dtype = DType::kBool;
+    Branch(condition, trip, Joined(variables, needed), after, Joined(variables, live));
+
+    Enter(trip, Joined(variables, needed));
+    AddGraph(body, needed);
+    Jump(choice, Joined(body.results(), needed));
+  }
+
+  // Makes `subgraph` the current one.
+  void Enter(uint32_t subgraph, const Values& parameters) {
+    current_ = subgraph;
+    Indices& inputs = program_.subgraphs[subgraph].inputs;
+    inputs.push_back(AddSlot({.dtype = DType::kInt32, .dims = {1}}));
+    for (const Value parameter : parameters) {
+      inputs.push_back(slots_[parameter.id()] = AddVariable(parameter.type()));
+      const bool is_input =
+          parameter.producer(op::kParameter) && parameter.node().graph().parent() == nullptr;
+      if (is_input && parameter.dtype() == DType::kInt64)
+        program_.slots.back().dtype = DType::kInt64;
+    }
+  }
+
+  // The first argument is a token: a subgraph without any never starts, and the runtime picks the
+  // kernel by that one's type.
+  uint32_t Bind(uint32_t subgraph, const Values& arguments) {
+    Indices slots = {Copy(AddConstant(Tensor::Zeros(DType::kInt32, {1})))};
+    absl::flat_hash_set<uint32_t> seen;
+    for (const Value argument : arguments) {
+      const uint32_t slot = SlotOf(argument);
+      slots.push_back(program_.slots[slot].data || !seen.insert(slot).second ? Copy(slot) : slot);
+    }
+    return Control({{"_op", "PartialFusion"}, {"sub_graph_index", int64_t{subgraph}}}, slots);
+  }
+
+  uint32_t Control(const Attributes& attributes, Indices inputs) {
+    return Compute(attributes, std::move(inputs), DType::kFloat32, {});
+  }
+
+  void Call(uint32_t target) {
+    const uint32_t result = Control({{"_op", "Call"}}, {target});
+    program_.subgraphs[current_].outputs = {result};
+  }
+
+  void Jump(uint32_t subgraph, const Values& arguments) { Call(Bind(subgraph, arguments)); }
+
+  void Branch(Value condition, uint32_t if_true, const Values& true_arguments, uint32_t if_false,
+              const Values& false_arguments) {
+    Call(Control({{"_op", "Switch"}}, {Copy(SlotOf(condition)), Bind(if_true, true_arguments),
+                                       Bind(if_false, false_arguments)}));
+  }
+
+  Module& module_;
+  Program program_;
+  uint32_t current_ = 0;
+  Values used_inputs_;
+  // By value id. What is not constant has a slot in each subgraph that it passes through.
+  absl::flat_hash_map<uint64_t, uint32_t> slots_;
+  absl::flat_hash_map<uint64_t, uint32_t> constants_;
+  // By hash.
+  absl::flat_hash_map<uint64_t, Indices> weights_;
+  absl::flat_hash_set<std::string> taken_names_;
+};
+
+}  // namespace
 
 Program Assemble(Module& module) {
-  Program program;
-  Subgraph& main = program.subgraphs.emplace_back();
-  std::map<uint64_t, uint32_t> slots;
-  const auto add = [&](Slot slot) {
-    program.slots.push_back(std::move(slot));
-    return static_cast<uint32_t>(program.slots.size() - 1);
-  };
-  const auto constant = [&](const Tensor& data) {
-    return add({Cat("t", program.slots.size()), data.dtype(), data.dims(), data});
-  };
-  const auto step = [&](const Attributes& attributes, Indices inputs, Indices outputs) {
-    main.steps.push_back(program.steps.size());
-    program.steps.push_back(
-        {Cat("n", program.steps.size()), attributes, std::move(inputs), std::move(outputs)});
-  };
-  const auto variable = [&](Value value, DType dtype) {
-    return add({Cat("t", program.slots.size()), dtype,
-                value.has_rank() ? value.shape().sizes() : Ints{-1}});
-  };
-  const auto cast = [&](uint32_t from, Value value, DType to) {
-    const uint32_t result = variable(value, to);
-    step({{"_op", "Cast"}},
-         {from, constant(Tensor::FromInts(DType::kInt32, {1}, Ints{TypeNumber(to)}))}, {result});
-    return result;
-  };
-  const auto slot_of = [&](Value value) {
-    const auto [entry, is_new] = slots.try_emplace(value.id());
-    if (!is_new) return entry->second;
-    if (value.constant() == nullptr) return entry->second = variable(value, Stored(value.dtype()));
-    Tensor data = *value.constant();
-    if (data.dtype() == DType::kInt64) {
-      Ints held = data.Integers();
-      for (int64_t& element : held) element = std::clamp<int64_t>(element, INT32_MIN, INT32_MAX);
-      data = Tensor::FromInts(DType::kInt32, data.dims(), held);
-    }
-    return entry->second = constant(data.Cast(Stored(data.dtype())));
-  };
-  for (const Value input : module.main().parameters()) {
-    const bool is_wide = input.dtype() == DType::kInt64;
-    const uint32_t slot = variable(input, is_wide ? DType::kInt64 : Stored(input.dtype()));
-    program.slots[slot].name = module.input_names[main.inputs.size()];
-    main.inputs.push_back(slot);
-    slots[input.id()] = is_wide ? cast(slot, input, DType::kInt32) : slot;
+  Program program = Assembler(module).Run(/*starts_with_call=*/false);
+  if (HasSizesFromValues(program, program.subgraphs[0])) {
+    program = Assembler(module).Run(/*starts_with_call=*/true);
   }
-  for (const Node* node : module.main().Ordered()) {
-    if (!node->Is(kPrimitive)) continue;
-    Indices inputs;
-    Indices outputs;
-    for (const Value input : node->inputs()) inputs.push_back(slot_of(input));
-    for (const Value output : node->outputs()) outputs.push_back(slot_of(output));
-    step(node->attrs(), inputs, outputs);
-  }
-  for (const Value result : module.main().results()) {
-    uint32_t slot = slot_of(result);
-    if (result.dtype() == DType::kInt64 || !result.node().Is(kPrimitive) ||
-        std::ranges::count(main.outputs, slot) > 0) {
-      slot = cast(slot, result, result.dtype());
-    }
-    program.slots[slot].name = module.output_names[main.outputs.size()];
-    main.outputs.push_back(slot);
-  }
-  program.outputs = main.outputs;
+  KeepSizesFresh(program);
   return program;
 }
 

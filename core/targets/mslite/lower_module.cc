@@ -1,35 +1,85 @@
 #include "core/targets/mslite/lower_module.h"
 
-#include <set>
-
+#include "core/base/text.h"
 #include "core/ir/ops.h"
 #include "core/targets/lowering_walk.h"
 #include "core/targets/mslite/lower_node.h"
+#include "core/targets/mslite/plain_loops.h"
+#include "core/targets/mslite/storage.h"
 
 namespace thaw::mslite {
 namespace {
+
+void CheckStorable(const Values& values) {
+  for (const Value value : values) {
+    const Type type = StoredType(value.type());
+    TypeNumber(value.dtype());
+    if (type.shape.has_rank() && type.shape.rank() > kMaxRank) {
+      Refuse(Code::kUnsupportedByTarget,
+             Cat("a tensor has ", type.shape.rank(), " axes, and MindSpore Lite's have at most ",
+                 kMaxRank));
+    }
+  }
+}
 
 class Walk : public LoweringWalk {
  public:
   explicit Walk(Module& module) : LoweringWalk(module, kPrimitive) {}
 
   bool Run() && {
-    Values results = module().main().results();
-    for (Value& result : results) result = Visit(result);
+    Graph& main = module().main();
+    Values results = main.results();
+    for (Value& result : results) {
+      const DType dtype = result.dtype();
+      result = Visit(result);
+      // An output keeps its type, whatever stands for it.
+      if (result.dtype() != dtype) result = Alias(result, {dtype, result.shape()});
+    }
+    for (const Values& ends : {main.parameters(), results}) {
+      for (const Value end : ends) Check(end.node(), {end});
+    }
     if (!Finish()) return false;
-    module().main().SetResults(results);
+    main.SetResults(results);
+    main.Sweep();
     return true;
   }
 
  private:
   Values Replacements(const Node& node) override {
-    if (node.Is(op::kConstant)) return {};
-    return LowerNode(node);
+    if (node.Is(op::kConstant)) return LowerConstant(node);
+    CheckStorable(node.inputs());
+    CheckStorable(node.outputs());
+    if (node.Is(op::kWhile) && !IsPlainLoop(node)) return AsPlainLoop(module().node(node.id()));
+    return node.bodies().empty() ? LowerNode(node) : Values();
+  }
+
+  // A tensor without bytes is no constant to the runtime.
+  static Values LowerConstant(const Node& node) {
+    const Value value = node.output();
+    if (value.constant()->size() > 0 || value.dtype() == DType::kString) return {};
+    Emitter ms(node);
+    const Value zero = Constant(node.module(), Tensor::Zeros(value.dtype(), {1}));
+    return ms.As("Fill", {zero, ms.Vector(value.constant()->dims())});
   }
 
   void Keep(Node& node) override {
-    if (!node.Is(kPrimitive)) return;
+    if (!node.Is(kPrimitive) && node.bodies().empty()) return;
+    if (node.Is(kPrimitive)) Check(node, node.outputs());
     for (int i = 0; i < node.input_count(); ++i) node.SetInput(i, Final(node.input(i)));
+    for (Graph* body : node.bodies()) {
+      Values results = body->results();
+      for (Value& result : results) result = Final(result);
+      body->SetResults(results);
+    }
+  }
+
+  void Check(const Node& node, const Values& values) {
+    if (values[0].dtype() == DType::kUnknown) return;
+    try {
+      CheckStorable(values);
+    } catch (const Refusal& refusal) {
+      findings().push_back(module().About(node, refusal.diagnostic()));
+    }
   }
 };
 

@@ -5,7 +5,7 @@
 
 namespace thaw::mslite {
 
-// Leaves only kPrimitive nodes, constants, If and While. False if any node was refused, which
+// Leaves only kPrimitive nodes, constants, If and plain loops. False if any node was refused, which
 // module.diagnostics then tells, or passed over.
 bool LowerModule(Module& module);
 

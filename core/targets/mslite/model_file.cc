@@ -38,6 +38,7 @@ namespace tensor {
 constexpr int kNodeType = 0, kDataType = 1, kDims = 2, kFormat = 3, kData = 6, kQuantParams = 7,
               kName = 9;
 constexpr int32_t kConstant = 0, kVariable = 2;
+constexpr int32_t kListType = 17;
 }  // namespace tensor
 namespace quant_param {
 constexpr int kScale = 0, kZeroPoint = 1, kInited = 6;
@@ -167,20 +168,23 @@ class Writer {
     const Offset quant_params = slot.quantization ? QuantParams(*slot.quantization) : Offset();
     const bool is_streamed = slot.data && slot.data->byte_size() >= kMinStreamedBytes;
     Offset data;
-    if (slot.data && !is_streamed) {
-      const size_t bytes = slot.data->byte_size();
+    if (const std::optional<Tensor>& small = slot.list ? slot.list : slot.data;
+        small && !is_streamed) {
+      const size_t bytes = small->byte_size();
       char* elements = nullptr;
       builder_.ForceVectorAlignment(bytes, 1, kSmallAlignment);
       data = builder_.CreateUninitializedVector(bytes, &elements).Union();
-      if (bytes > 0) slot.data->Read(0, slot.data->size(), elements);
+      if (bytes > 0) small->Read(0, small->size(), elements);
     }
     Table table(builder_);
     if (is_streamed) {
       table.Number<uint32_t>(tensor::kData, 0);
       streamed_.push_back({builder_.GetSize(), &slot});
     }
-    return table.Number(tensor::kNodeType, slot.data ? tensor::kConstant : tensor::kVariable)
-        .Number<int32_t>(tensor::kDataType, TypeNumber(slot.dtype))
+    return table
+        .Number(tensor::kNodeType,
+                slot.data || slot.is_constant_list ? tensor::kConstant : tensor::kVariable)
+        .Number<int32_t>(tensor::kDataType, slot.list ? tensor::kListType : TypeNumber(slot.dtype))
         .Refer(tensor::kDims, dims)
         .Number<int32_t>(tensor::kFormat, kNhwc)
         .Refer(tensor::kData, data)

@@ -21,8 +21,11 @@ struct Slot {
   // -1 where a size is open.
   Ints dims;
   std::optional<Tensor> data;
-  // Of the codes in `data`, which the runtime decodes as it loads them.
+  // Of int8 codes. The runtime decodes constant ones as it loads them.
   std::shared_ptr<const Quantization> quantization;
+  // Makes it one of the runtime's lists, with this description in place of data.
+  std::optional<Tensor> list;
+  bool is_constant_list = false;
 };
 
 struct Step {

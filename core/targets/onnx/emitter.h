@@ -11,7 +11,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <map>
 #include <span>
 #include <string>
@@ -19,6 +18,7 @@
 #include <vector>
 
 #include "core/ir/graph.h"
+#include "core/targets/stand_in.h"
 
 namespace thaw::onnx {
 
@@ -27,21 +27,6 @@ struct TargetOptions;
 inline constexpr std::string_view kMlDomain = "ai.onnx.ml";
 inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";
 inline constexpr std::string_view kContribDomain = "ai.onnx.contrib";
-
-class TypeSet {
- public:
-  constexpr TypeSet(std::initializer_list<DType> types) {
-    for (DType type : types) bits_ |= 1U << static_cast<int>(type);
-  }
-  constexpr bool Has(DType type) const { return ((bits_ >> static_cast<int>(type)) & 1U) != 0; }
-  friend constexpr TypeSet operator|(TypeSet a, TypeSet b) {
-    a.bits_ |= b.bits_;
-    return a;
-  }
-
- private:
-  uint32_t bits_ = 0;
-};
 
 inline constexpr TypeSet kF32 = {DType::kFloat32};
 inline constexpr TypeSet kF32F64 = {DType::kFloat32, DType::kFloat64};
@@ -53,13 +38,6 @@ inline constexpr TypeSet kIntegers =
 inline constexpr TypeSet kAllButHalves =
     kF32F64 | kIntegers | TypeSet{DType::kBool, DType::kString};
 inline constexpr TypeSet kAnyType = kAllButHalves | TypeSet{DType::kFloat16, DType::kBFloat16};
-
-// What an op does with elements. This decides which types may stand in for one without a kernel.
-enum class Nature : uint8_t {
-  kComputes,  // Only a wider type of the same kind will do.
-  kWraps,     // Signed and unsigned integers give the same bits.
-  kOrders,    // Elements are only compared and picked, so any mapping that keeps their order.
-};
 
 // Makes ONNX nodes for one node of the IR.
 //

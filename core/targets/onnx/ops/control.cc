@@ -1,6 +1,7 @@
 // Branches, loops and the user's own ops.
 #include "core/ir/module.h"
 #include "core/ir/ops.h"
+#include "core/targets/loop_sizes.h"
 #include "core/targets/onnx/emitter.h"
 
 namespace thaw::onnx {
@@ -15,19 +16,6 @@ void RequireResultTypes(const Node& node, Emitter& onnx) {
 Values LowerIf(const Node& node, Emitter& onnx) {
   RequireResultTypes(node, onnx);
   return onnx.EmitWithBodies("If", node.inputs(), onnx.result_types());
-}
-
-// A scalar with the value of `dim`, read from a tensor that the loop can see; or null.
-Value FindSize(const Node& loop, const Dim& dim) {
-  for (const Values& values : {loop.inputs(), loop.module().main().parameters(), loop.Captures()}) {
-    for (Value value : values) {
-      if (!value.has_rank() || value.type().list) continue;
-      for (int axis = 0; axis < value.rank(); ++axis) {
-        if (value.dim(axis) == dim) return DimOf(value, axis);
-      }
-    }
-  }
-  return {};
 }
 
 // After no trips, the runtime gives 0 for each open size of a scanned value.

@@ -6,7 +6,7 @@
 #include "core/ir/ops.h"
 #include "core/targets/onnx/emitter.h"
 #include "core/targets/onnx/gemm.h"
-#include "core/targets/onnx/windows.h"
+#include "core/targets/windows.h"
 
 namespace thaw::onnx {
 namespace {

@@ -1,9 +1,9 @@
-// Convolutions and pools out of slices, for the types and paddings that the runtime's kernels lack.
+// Convolutions and pools out of slices, for the types and paddings that a runtime lacks.
 #pragma once
 
 #include "core/ir/ops/linear.h"
 
-namespace thaw::onnx {
+namespace thaw {
 
 // x with the padding of `window`, whether that is explicit or SAME.
 Value PadForWindow(Value x, const Ints& kernel, const Window& window, const Operand& fill);
@@ -15,7 +15,9 @@ Value ConvTransposeByConv(const Node& node);
 Value MaxPoolBySlices(const Node& node);
 Value AvgPoolBySlices(const Node& node);
 
+// Of a convolution; null if it has none.
+Value BiasOf(const Node& node);
 // The spatial sizes of the node's kernel, with -1 for one that is open.
 Ints KernelOf(const Node& node);
 
-}  // namespace thaw::onnx
+}  // namespace thaw

@@ -1,4 +1,4 @@
-#include "core/targets/onnx/windows.h"
+#include "core/targets/windows.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "core/ir/module.h"
 #include "core/ir/ops.h"
 
-namespace thaw::onnx {
+namespace thaw {
 namespace {
 
 Ints SpatialAxes(const Ints& kernel) { return Iota(2, 2 + static_cast<int64_t>(kernel.size())); }
@@ -39,8 +39,6 @@ Value Pool(const Node& node, const OpDef& combine, Value x, const Operand& fill)
   return result;
 }
 
-Value BiasOf(const Node& node) { return node.input_count() > 2 ? node.input(2) : Value(); }
-
 // x with stride - 1 zeros after each element of `axis`.
 Value SpreadOut(Value x, int64_t axis, int64_t stride) {
   if (stride == 1) return x;
@@ -49,6 +47,8 @@ Value SpreadOut(Value x, int64_t axis, int64_t stride) {
 }
 
 }  // namespace
+
+Value BiasOf(const Node& node) { return node.input_count() > 2 ? node.input(2) : Value(); }
 
 Ints KernelOf(const Node& node) {
   if (node.attrs().Has("kernel")) return node.attrs().IntList("kernel");
@@ -124,4 +124,4 @@ Value AvgPoolBySlices(const Node& node) {
   return Pool(node, op::kAdd, x, 0) / Pool(node, op::kAdd, ones, 0);
 }
 
-}  // namespace thaw::onnx
+}  // namespace thaw
