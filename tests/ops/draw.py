@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
-from tests.ops.case import ALL_TYPES
+from tests.ops.case import ALL_TYPES, COMMON_TYPES
 
 TEXTS = (
     "",
@@ -35,8 +35,9 @@ LARGE_INTEGERS = (2**24 + 1, 2**31, 2**32 + 1, 2**53 + 1, 2**53 + 2, 2**63)
 class Draw:
     """Draws for one graph, and records what the harness needs to run it. Bounds are inclusive."""
 
-    def __init__(self, op, seed):
+    def __init__(self, op, seed, common_types=False):
         self.name = op
+        self._common_types = common_types
         self._random = random.Random(seed)
         self.rng = np.random.default_rng(self._random.getrandbits(64))
         self._openness = self._random.choices(["static", "dims", "rank"], [50, 45, 5])[0]
@@ -87,6 +88,8 @@ class Draw:
             (definition,) = [a for a in op_def_registry.get(self.name).attr if a.name == attr]
             allowed = definition.allowed_values.list.type
             options = [t for t in ALL_TYPES if not allowed or t.as_datatype_enum in allowed]
+        if self._common_types:
+            options = [t for t in options if tf.as_dtype(t) in COMMON_TYPES] or options
         return tf.as_dtype(options[0] if self.bool(0.3) else self.choice(*options))
 
     def shape(self, rank=(0, 4), low=1, high=5, empty=True):

@@ -1,4 +1,4 @@
-"""Runs the differential suite: python -m tests.ops.run. Only passes and refusals exit with 0."""
+"""Runs the differential suite: python -m tests.ops.run. It exits with 1 on any fault."""
 
 import argparse
 import dataclasses
@@ -8,10 +8,11 @@ import re
 import sys
 import tempfile
 from collections import Counter
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from tests.ops.case import load_cases
-from tests.ops.trial import VERDICTS, Judge, Trial
+from tests.ops.trial import FAULTS, FORMATS, VERDICTS, Judge, Trial
 from tests.ops.worker import run_trials
 
 
@@ -24,6 +25,9 @@ def parse_arguments():
     add("--graphs", type=int, default=5, help="for each case (default: 5)")
     add("--seed", type=int, default=0, help="of each case's first graph; the next gets one more")
     add("--opsets", default="default", help="taken in turn, such as 13,18,22,default")
+    add("--formats", default=",".join(FORMATS), help="default: %(default)s")
+    add("--common-types", action="store_true", help="draw only types that every format takes")
+    add("--until-pass", action="store_true", help="end each case at its first graph that passes")
     add("--jobs", type=int, default=1, help="graphs at a time")
     add("--keep", type=Path, metavar="DIR", help="keep the graphs that do not pass")
     add("--dry-run", action="store_true", help="only build the graphs and run TensorFlow")
@@ -47,13 +51,14 @@ def trials(case, arguments):
     opsets = [None if x == "default" else int(x) for x in arguments.opsets.split(",")]
     count = arguments.graphs * case.weight if arguments.graphs > 1 else 1
     for seed in range(arguments.seed, arguments.seed + count):
-        yield Trial(case.name, seed, opsets[seed % len(opsets)])
+        yield Trial(case.name, seed, opsets[seed % len(opsets)], arguments.common_types)
 
 
-def line(trial, outcome, width):
+def line(trial, target, outcome, width):
     """What happened, after the arguments that make it happen again."""
-    again = f"-k {trial.case} --seed {trial.seed} --graphs 1"
-    again += f" --opsets {trial.opset}" if trial.opset else ""
+    again = f"-k {trial.case} --seed {trial.seed} --graphs 1 --formats {target}"
+    again += f" --opsets {trial.opset}" if trial.opset and target == "onnx" else ""
+    again += " --common-types" * trial.common_types
     detail = " ".join(outcome.detail.split())[:width]
     return f"{outcome.verdict:8}{again}  ({outcome.inputs[:80]})  {detail}"
 
@@ -67,30 +72,51 @@ def kind(trial, outcome):
     )
 
 
+def judged(judge, cases, arguments):
+    """Yields each trial with its outcomes by format."""
+    by_case = [list(trials(case, arguments)) for case in cases]
+    rounds = zip_longest(*by_case) if arguments.until_pass else [chain(*by_case)]
+    ended = set()
+    for offered in rounds:
+        planned = [trial for trial in offered if trial and trial.case not in ended]
+        outcomes = run_trials(judge, cases, planned, arguments.jobs)
+        for trial, by_format in zip(planned, outcomes, strict=True):
+            if all(outcome.verdict == "pass" for outcome in by_format.values()):
+                ended.add(trial.case)
+            yield trial, by_format
+
+
+def print_totals(target, records, case_count):
+    verdicts = Counter(record["verdict"] for record in records)
+    notes = Counter(x for record in records if record["verdict"] == "pass" for x in record["notes"])
+    counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS)
+    print(f"{target}: {len(records)} graphs of {case_count} cases: {counts}")
+    if notes:
+        print("among those that pass: " + ", ".join(f"{n} {note}" for note, n in notes.items()))
+
+
 def main():
     arguments = parse_arguments()
     cases = select(load_cases(), arguments.k.split(","))
-    verdicts, notes, shown, records = Counter(), Counter(), set(), []
+    formats = arguments.formats.split(",")
+    if not set(formats) <= set(FORMATS):
+        sys.exit(f"the formats are {', '.join(FORMATS)}")
+    shown, records = set(), []
     with tempfile.TemporaryDirectory() as scratch:
-        judge = Judge(Path(scratch), arguments.keep, arguments.dry_run)
-        planned = [trial for case in cases for trial in trials(case, arguments)]
-        outcomes = run_trials(judge, cases, planned, arguments.jobs)
-        for trial, outcome in zip(planned, outcomes, strict=True):
-            verdicts[outcome.verdict] += 1
-            text = line(trial, outcome, arguments.width)
-            records.append(dataclasses.asdict(outcome) | {"case": trial.case, "line": text})
-            if outcome.verdict == "pass":
-                notes.update(outcome.notes)
-            elif kind(trial, outcome) not in shown:
-                shown.add(kind(trial, outcome))
-                print(text, flush=True)
+        judge = Judge(Path(scratch), arguments.keep, arguments.dry_run, formats)
+        for trial, by_format in judged(judge, cases, arguments):
+            for target, outcome in by_format.items():
+                text = line(trial, target, outcome, arguments.width)
+                record = {"case": trial.case, "format": target, "line": text}
+                records.append(dataclasses.asdict(outcome) | record)
+                if outcome.verdict not in ("pass", "unfit") and kind(trial, outcome) not in shown:
+                    shown.add(kind(trial, outcome))
+                    print(text, flush=True)
     if arguments.json:
         arguments.json.write_text(json.dumps(records))
-    counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS)
-    print(f"{verdicts.total()} graphs of {len(cases)} cases: {counts}")
-    if notes:
-        print("among those that pass: " + ", ".join(f"{n} {note}" for note, n in notes.items()))
-    return int(not set(verdicts) <= {"pass", "refused"})
+    for target in formats:
+        print_totals(target, [x for x in records if x["format"] == target], len(cases))
+    return int(any(record["verdict"] in FAULTS for record in records))
 
 
 if __name__ == "__main__":

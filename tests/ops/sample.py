@@ -35,8 +35,8 @@ class Sample:
         return " ".join(parts)
 
 
-def draw_sample(case, seed):
-    draw = Draw(case.op, seed)
+def draw_sample(case, seed, common_types):
+    draw = Draw(case.op, seed, common_types)
     try:
         with tf.Graph().as_default() as graph:
             if case.producer is not None:

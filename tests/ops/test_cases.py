@@ -23,7 +23,7 @@ def outcomes(tmp_path_factory):
     """By case. The runner forks, so it needs a process in which TensorFlow has not run."""
     file = tmp_path_factory.mktemp("ops") / "outcomes.json"
     options = ["--graphs", GRAPHS, "--opsets", "default,13,default,22", "--json", file]
-    options += ["--jobs", len(os.sched_getaffinity(0))]
+    options += ["--formats", "onnx", "--jobs", len(os.sched_getaffinity(0))]
     command = [sys.executable, "-m", "tests.ops.run", *map(str, options)]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert file.exists(), done.stderr

@@ -14,12 +14,18 @@ import numpy as np
 from tests.ops.evaluator import STAGES, evaluate
 from tests.ops.sample import Rejected, draw_sample
 from tests.support.arrays import as_onnx, difference, largest_finite
+from tests.support.mslite import MsliteError, run_session
 from tests.support.programs import run_program
 from tests.support.runtime import run_onnx
 
 MOST_DRAWS = 60
-# "broken" is a fault of the case itself.
-VERDICTS = ("pass", "refused", "wrong", "invalid", "crashed", "broken")
+# "unfit" is for values that the runtime does not take, and "broken" a fault of the case itself.
+VERDICTS = ("pass", "refused", "unfit", "wrong", "invalid", "crashed", "broken")
+FAULTS = VERDICTS[3:]
+FORMATS = ("onnx", "mslite")
+# Each has a value.
+ONNX_FLAGS = {"--extra-domain", "--opset"}
+SECONDS_PER_SMALL_MODEL = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Trial:
     case: str
     seed: int
     opset: int | None
+    common_types: bool = False
     first_draw: int = 0
 
 
@@ -52,24 +59,37 @@ class Judge:
     keep: Path | None
     # Builds the graphs and runs TensorFlow, but not thaw.
     dry_run: bool
+    formats: list
+
+    def everywhere(self, outcome):
+        return dict.fromkeys(self.formats, outcome)
 
     def run(self, case, trial, announce):
-        """`announce(stage, draw)` is told before each step that may take the process down."""
+        """The outcomes by format.
+
+        `announce(stage, draw)` is told before each step that may take the process down.
+        """
         try:
             sample = _first_accepted(case, trial, announce)
         except Rejected as error:
-            return Outcome("broken", f"TensorFlow rejects every draw, the last with: {error}")
+            detail = f"TensorFlow rejects every draw, the last with: {error}"
+            return self.everywhere(Outcome("broken", detail))
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
-            return Outcome("broken", f"{error!r} at {Path(frame.filename).name}:{frame.lineno}")
+            detail = f"{error!r} at {Path(frame.filename).name}:{frame.lineno}"
+            return self.everywhere(Outcome("broken", detail))
+        announce("ONNX Runtime", 0)
+        return {name: self._judge(case, trial, sample, name) for name in self.formats}
+
+    def _judge(self, case, trial, sample, target):
         outcome = Outcome("pass", inputs=sample.describe())
         if self.dry_run:
             return outcome
-        folder = (self.keep or self.scratch) / f"{trial.case}-{trial.seed}"
+        folder = (self.keep or self.scratch) / f"{trial.case}-{trial.seed}-{target}"
         folder.mkdir(parents=True, exist_ok=True)
+        comparison = _OnnxComparison if target == "onnx" else _MsliteComparison
         try:
-            announce("ONNX Runtime", 0)
-            _Comparison(case, sample, folder, outcome.notes, bool(self.keep)).run(trial.opset)
+            comparison(case, sample, folder, outcome.notes, bool(self.keep)).run(trial)
         except Failure as failure:
             outcome.verdict, outcome.detail = failure.verdict, str(failure)
         except subprocess.TimeoutExpired:
@@ -83,13 +103,18 @@ def _first_accepted(case, trial, announce):
     for number in itertools.count(trial.first_draw):
         announce("TensorFlow", number)
         try:
-            return draw_sample(case, f"{case.name} {trial.seed} {number}")
+            return draw_sample(case, f"{case.name} {trial.seed} {number}", trial.common_types)
         except Rejected:
             if number >= MOST_DRAWS:
                 raise
 
 
 class _Comparison:
+    """A subclass has the EXTENSION of its format, and its _flags and _judge."""
+
+    # Whether a graph that must be refused may be so for another reason than the case's.
+    MAY_REFUSE_OTHERWISE = False
+
     def __init__(self, case, sample, folder, notes, kept):
         self.case, self.sample, self.folder, self.notes, self.kept = (
             case,
@@ -99,23 +124,22 @@ class _Comparison:
             kept,
         )
         self.feeds = sample.draw.feeds
-        self.graph_file, self.onnx_file = folder / "graph.pb", folder / "model.onnx"
+        self.graph_file, self.model_file = folder / "graph.pb", folder / f"model{self.EXTENSION}"
         self.inputs = list(self.feeds)
         self.arguments = []
 
-    def run(self, opset):
+    def run(self, trial):
         self.graph_file.write_bytes(self.sample.graph_def.SerializeToString())
         if self.kept:
             self._keep_for_reading()
-        refusal = self._convert([*self.sample.draw.extra_flags, *["--opset", opset] * bool(opset)])
-        if self.case.refused:
-            if self.case.refused not in refusal:
-                raise Failure("wrong", f"expected {self.case.refused!r}: {refusal or 'converted'}")
-        elif refusal:
+        refusal = self._convert(self._flags(trial))
+        if self.case.refused and self.case.refused in refusal:
+            return
+        if self.case.refused and not (refusal and self.MAY_REFUSE_OTHERWISE):
+            raise Failure("wrong", f"expected {self.case.refused!r}: {refusal or 'converted'}")
+        if refusal:
             raise Failure("refused", refusal)
-        else:
-            self._judge_evaluator()
-            self._judge_onnx()
+        self._judge()
 
     def _keep_for_reading(self):
         (self.folder / "graph.pbtxt").write_text(str(self.sample.graph_def))
@@ -125,8 +149,8 @@ class _Comparison:
 
     def _convert(self, flags):
         """The refusal, or "". Follows the two remedies that a user would."""
-        self.onnx_file.unlink(missing_ok=True)
-        arguments = ["convert", self.graph_file, "-o", self.onnx_file, *flags]
+        self.model_file.unlink(missing_ok=True)
+        arguments = ["convert", self.graph_file, "-o", self.model_file, *flags]
         arguments += ["--outputs", ",".join(self.sample.wanted)]
         arguments += ["--inputs", ",".join(self.inputs)] * bool(self.inputs)
         self.arguments = arguments
@@ -137,7 +161,7 @@ class _Comparison:
             return ""
         message = done.stderr.replace(f"{self.folder}/", "")
         is_refusal = done.returncode == 1 and message and "[internal]" not in message
-        if not is_refusal or self.onnx_file.exists():
+        if not is_refusal or self.model_file.exists():
             raise Failure("crashed", f"exit status {done.returncode}: {message}")
         if self.case.refused and self.case.refused in message:
             return message
@@ -164,6 +188,34 @@ class _Comparison:
         ]
         return self.inputs != before
 
+    def _compare(self, who, outputs, as_float32=False):
+        wanted, draw = self.sample.wanted, self.sample.draw
+        if draw.checker:
+            try:
+                _run_checker(draw.checker, outputs, list(wanted.values()))
+            except AssertionError as error:
+                line = traceback.extract_tb(error.__traceback__)[-1].line
+                raise Failure("wrong", f"{who} fails `{line}` {error}") from None
+            return
+        for got, (name, want) in zip(outputs, wanted.items(), strict=True):
+            scale = 1
+            if self.case.accumulates:
+                scale = max(1, largest_finite(want, *self.feeds.values(), *draw.constants))
+            options = {"tolerance": self.case.tolerance, "scale": scale, "as_float32": as_float32}
+            if how := difference(got, want, **options):
+                raise Failure("wrong", f"{who} {name} {how}")
+
+
+class _OnnxComparison(_Comparison):
+    EXTENSION = ".onnx"
+
+    def _flags(self, trial):
+        return [*self.sample.draw.extra_flags, *["--opset", trial.opset] * bool(trial.opset)]
+
+    def _judge(self):
+        self._judge_evaluator()
+        self._judge_onnx()
+
     def _judge_evaluator(self):
         """It goes first, so a failure in ONNX alone lies with the target."""
         done, stages = evaluate(self.arguments, self.feeds)
@@ -189,29 +241,34 @@ class _Comparison:
 
     def _run_onnx(self, optimize):
         try:
-            outputs = run_onnx(self.onnx_file, self.feeds, optimize=optimize)
+            outputs = run_onnx(self.model_file, self.feeds, optimize=optimize)
         except Exception as error:  # The checker and the runtime raise many unrelated types.
             raise Failure("invalid", _without_source_locations(str(error))) from None
         if list(outputs) != list(self.sample.wanted):
             raise Failure("invalid", f"the outputs are {list(outputs)}")
         self._compare("ONNX", list(outputs.values()), as_float32="--allow-float32" in self.notes)
 
-    def _compare(self, who, outputs, as_float32=False):
-        wanted, draw = self.sample.wanted, self.sample.draw
-        if draw.checker:
-            try:
-                _run_checker(draw.checker, outputs, list(wanted.values()))
-            except AssertionError as error:
-                line = traceback.extract_tb(error.__traceback__)[-1].line
-                raise Failure("wrong", f"{who} fails `{line}` {error}") from None
-            return
-        for got, (name, want) in zip(outputs, wanted.items(), strict=True):
-            scale = 1
-            if self.case.accumulates:
-                scale = max(1, largest_finite(want, *self.feeds.values(), *draw.constants))
-            options = {"tolerance": self.case.tolerance, "scale": scale, "as_float32": as_float32}
-            if how := difference(got, want, **options):
-                raise Failure("wrong", f"{who} {name} {how}")
+
+class _MsliteComparison(_Comparison):
+    EXTENSION = ".ms"
+    MAY_REFUSE_OTHERWISE = True
+
+    def _flags(self, trial):
+        flags = self.sample.draw.extra_flags
+        return [x for i, x in enumerate(flags) if not ONNX_FLAGS & {x, flags[i - 1]}]
+
+    def _judge(self):
+        """The model runs twice, since kernels keep what they worked out in a run."""
+        if any(np.size(array) == 0 for array in self.feeds.values()):
+            raise Failure("unfit", "MindSpore Lite takes no empty input")
+        try:
+            runs = run_session(self.model_file, [self.feeds] * 2, SECONDS_PER_SMALL_MODEL).runs
+        except MsliteError as error:
+            raise Failure("invalid", str(error)) from None
+        for who, outputs in zip(("MindSpore Lite", "a second run"), runs):
+            if list(outputs) != list(self.sample.wanted):
+                raise Failure("invalid", f"the outputs are {list(outputs)}")
+            self._compare(who, list(outputs.values()), as_float32="--allow-float32" in self.notes)
 
 
 def _run_checker(checker, got, want):

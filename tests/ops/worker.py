@@ -16,7 +16,7 @@ _forking = threading.Lock()
 
 
 def run_trials(judge, cases, trials, jobs):
-    """Yields the outcomes in order."""
+    """Yields each trial's outcomes by format, in order."""
     workers, idle = [Worker(judge, cases) for _ in range(jobs)], queue.SimpleQueue()
     for worker in workers:
         idle.put(worker)
@@ -48,14 +48,14 @@ class Worker:
                 self._start()
         self._pipe.send(trial)
         while (message := self._receive()) is not None:
-            if isinstance(message, Outcome):
+            if isinstance(message, dict):
                 return message
             stage, draw = message
         self.close()
         if stage != "TensorFlow":
-            return Outcome("invalid", f"{stage} crashed or hung")
+            return self._judge.everywhere(Outcome("invalid", f"{stage} crashed or hung"))
         if draw >= MOST_DRAWS:
-            return Outcome("broken", "TensorFlow crashes on every draw")
+            return self._judge.everywhere(Outcome("broken", "TensorFlow crashes on every draw"))
         return self.run(dataclasses.replace(trial, first_draw=draw + 1))
 
     def close(self):
@@ -86,5 +86,5 @@ class Worker:
             try:
                 outcome = self._judge.run(self._cases[trial.case], trial, lambda *at: pipe.send(at))
             except Exception as error:
-                outcome = Outcome("broken", repr(error))
+                outcome = self._judge.everywhere(Outcome("broken", repr(error)))
             pipe.send(outcome)

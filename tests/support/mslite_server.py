@@ -42,7 +42,8 @@ def predict(model, declared, feeds):
 
 
 def packed(tensor):
-    data = tensor.get_data_to_numpy().tobytes() if tensor.element_num else b""
+    # Asking for the size of some empty tensors divides by zero.
+    data = b"" if 0 in tensor.shape else tensor.get_data_to_numpy().tobytes()
     return tensor.dtype.name.lower(), tensor.shape, data
 
 

@@ -5,6 +5,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/base/diagnostic.h"
 #include "core/base/text.h"
+#include "core/ir/builder.h"
+#include "core/targets/mslite/compose.h"
 
 namespace thaw::mslite {
 
@@ -22,6 +24,11 @@ const Lowering* FindLowering(const OpDef& op) {
 
 Values LowerNode(const Node& node) {
   const OpDef& op = node.op();
+  if (node.output_count() == 1 && !node.output().type().list && node.output().shape().is_static() &&
+      IsEmpty(node.output())) {
+    const Value result = node.output();
+    return {Constant(node.module(), Tensor::Zeros(result.dtype(), result.shape().sizes()))};
+  }
   const Lowering* lowering = FindLowering(op);
   if (lowering == nullptr) {
     if (op.decompose != nullptr) return op.decompose(node);

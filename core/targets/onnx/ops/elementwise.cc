@@ -3,6 +3,7 @@
 
 #include "core/ir/module.h"
 #include "core/ir/ops.h"
+#include "core/targets/compositions.h"
 #include "core/targets/onnx/emitter.h"
 #include "core/targets/onnx/gemm.h"
 
@@ -82,13 +83,7 @@ Values LowerPow(const Node& node, Emitter& onnx) {
   if (!(base.shape() == node.output().shape())) base = Expand(base, ShapeOf(exponent));
 
   const double known = UniformValue(exponent).value_or(0);
-  if (known >= 1 && known <= INT32_MAX) {
-    Value power;
-    for (auto rest = static_cast<int64_t>(known); rest > 0; rest /= 2, base = base * base) {
-      if (rest % 2 == 1) power = power ? power * base : base;
-    }
-    return {power};
-  }
+  if (known >= 1 && known <= INT32_MAX) return {WholePower(base, static_cast<int64_t>(known))};
   const Value bits = Scalar(node.module(), DType::kInt64, 8 * SizeOf(base.dtype()));
   const Values initial = {FullLike(base, 1), base, exponent};
   return {While(bits, {}, initial, [](Value /*trip*/, const Values& carried) {

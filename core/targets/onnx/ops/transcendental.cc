@@ -5,38 +5,11 @@
 #include "core/ir/formulas.h"
 #include "core/ir/module.h"
 #include "core/ir/ops.h"
+#include "core/targets/compositions.h"
 #include "core/targets/onnx/emitter.h"
 
 namespace thaw::onnx {
 namespace {
-
-// From here on, x * x + 1 rounds to x * x.
-constexpr double kLarge = 1e8;
-
-Value Tan(Value x) { return Sin(x) / Cos(x); }
-
-Value Cosh(Value x) {
-  // Squaring the root overflows only where the result does.
-  const Value root = Exp(Abs(x) * 0.5);
-  return root * 0.5 * root + Exp(-Abs(x)) * 0.5;
-}
-
-Value Sinh(Value x) { return Tanh(x) * Cosh(x); }
-
-Value Asinh(Value x) {
-  const Value size = Abs(x);
-  const Value square = x * x;
-  return Sign(x) * Select(Greater(size, kLarge), Log(size) + std::numbers::ln2,
-                          Log1p(size + square / (Sqrt(square + 1) + 1)));
-}
-
-Value Acosh(Value x) {
-  const Value excess = x - 1;
-  return Select(Greater(x, kLarge), Log(x) + std::numbers::ln2,
-                Log1p(excess + Sqrt(excess) * Sqrt(x + 1)));
-}
-
-Value Atanh(Value x) { return (Log1p(x) - Log1p(-x)) * 0.5; }
 
 // The float32 angle, plus the tangent of what it misses.
 Value Atan(Value x) {
@@ -46,10 +19,6 @@ Value Atan(Value x) {
   const Value cosine = Cos(angle);
   return angle + (x * cosine - sine) / (cosine + x * sine);
 }
-
-Value Asin(Value x) { return Atan(x / Sqrt((1 - x) * (1 + x))); }
-
-Value Acos(Value x) { return Atan(Sqrt((1 - x) / (1 + x))) * 2; }
 
 // 2 x exp(-x^2) / sqrt(pi) times the sum of (2 x^2)^n / (2 n + 1)!!, by Horner's rule.
 Value Erf(Value x) {

@@ -1,0 +1,80 @@
+// Ops that read or change a shape.
+#include <algorithm>
+
+#include "core/ir/module.h"
+#include "core/ir/ops.h"
+#include "core/targets/mslite/compose.h"
+
+namespace thaw::mslite {
+namespace {
+
+constexpr TypeSet kMoved = kF32I32 | kBool;
+
+Values LowerReshape(const Node& node, Emitter& ms) {
+  Value x = node.input(0);
+  const Shape& shape = node.output().shape();
+  if (shape.has_rank()) {
+    // The kernel cannot read an empty list of sizes.
+    if (shape.rank() == 0) return {x.rank() == 0 ? x : Squeeze(x, Iota(0, x.rank()))};
+    const Ints sizes = shape.sizes();
+    if (std::ranges::count(sizes, -1) <= 1) return ms.As("Reshape", {x, ms.Vector(sizes)});
+  }
+  // It keeps a scalar as it is unless the sizes are constant.
+  if (x.has_rank() && x.rank() == 0) x = Unsqueeze(x, {0});
+  return ms.As("Reshape", {x, node.input(1)});
+}
+
+Values LowerUnitAxes(const Node& node, Emitter& ms) {
+  return ms.As(node.op().name, node.inputs(), {{"axis", node.attrs().IntList("axes")}});
+}
+
+// The runtime takes the result of these two orders for channels-first from there on, and later
+// kernels refuse or misread it. Under a further axis they are plain.
+Values LowerTranspose(const Node& node, Emitter& ms) {
+  const Value x = node.input(0);
+  const Ints& perm = node.attrs().IntList("perm");
+  if (perm != Ints{0, 2, 1} && perm != Ints{0, 3, 1, 2}) {
+    return ms.As("Transpose", {x, ms.Vector(perm)});
+  }
+  Ints deeper = {0};
+  for (const int64_t axis : perm) deeper.push_back(axis + 1);
+  const Value outer = Unsqueeze(x, {0});
+  const Value moved = ms.Emit("Transpose", {outer, ms.Vector(deeper)}, {},
+                              {x.dtype(), Permuted(outer.shape().dims(), deeper)});
+  return ms.As("Squeeze", {moved}, {{"axis", Ints{0}}});
+}
+
+Values LowerExpand(const Node& node, Emitter& ms) {
+  const Value x = node.input(0);
+  const Shape& shape = node.output().shape();
+  if (x.shape() == shape || node.input(1).dim(0) == 0) return {x};
+  const Value sizes = shape.is_static() ? ms.Vector(shape.sizes()) : node.input(1);
+  return ms.As("BroadcastTo", {x, sizes});
+}
+
+// The kernel adds up the steps, and so their rounding errors.
+Values LowerRange(const Node& node, Emitter& ms) {
+  const Value start = node.input(0);
+  const Value step = node.input(2);
+  if (IsFloat(start.dtype())) {
+    const Value count = Cast(Ceil((node.input(1) - start) / step), DType::kInt64);
+    return {start + Cast(Positions(count), start.dtype()) * step};
+  }
+  return ms.As("Range", node.inputs());
+}
+
+constexpr Lowering kTable[] = {
+    {.op = &op::kShape, .same_as = "Shape", .types = kMoved | TypeSet{DType::kUInt8}},
+    {.op = &op::kReshape, .lower = LowerReshape, .types = kMoved},
+    {.op = &op::kSqueeze, .lower = LowerUnitAxes, .types = kMoved},
+    {.op = &op::kUnsqueeze, .lower = LowerUnitAxes, .types = kMoved},
+    {.op = &op::kTranspose, .lower = LowerTranspose, .types = kF32I32},
+    {.op = &op::kExpand, .lower = LowerExpand, .types = kMoved},
+    {.op = &op::kRange, .lower = LowerRange, .types = kF32I32},
+};
+
+}  // namespace
+
+Lowerings ShapingLowerings() { return kTable; }
+
+}  // namespace thaw::mslite
