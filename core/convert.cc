@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <new>
+#include <set>
 
 #include "core/base/text.h"
 #include "core/ir/opaque.h"
@@ -10,15 +12,20 @@
 #include "core/model_ends.h"
 #include "core/options.h"
 #include "core/passes/pipeline.h"
+#include "core/passes/split_complex.h"
 #include "core/report.h"
+#include "core/report_details.h"
+#include "core/shrink_options.h"
+#include "core/split.h"
 #include "core/target.h"
-#include "core/targets/onnx/target.h"
 #include "core/tf_parser/forms/census.h"
 #include "core/tf_parser/forms/graph_json.h"
-#include "core/tf_parser/registry.h"
 
 namespace thaw {
 namespace {
+
+// How often a model is planned anew, to leave more of it to TensorFlow.
+constexpr int kMaxRounds = 100;
 
 template <typename Map>
 Repeated<v1::Count> CountsOf(const Map& counts) {
@@ -37,8 +44,7 @@ class Conversion {
 
   bool Read() {
     return Stage("read", [&] {
-      target_.emplace(options_);
-      pipeline_ = PipelineOptionsOf(options_);
+      TakeOptions();
       verify_data_ = TakeVerifyData(options_, environment_, source_);
       for (const ModelFile& file : source_.files) {
         report_.set_input_bytes(report_.input_bytes() + std::ssize(file.content));
@@ -53,19 +59,33 @@ class Conversion {
     return Stage("read", [&] { graph_json = tf::GraphJson(model_->graph); });
   }
 
+  // In place of Read.
+  bool ShareModelOf(const Conversion& other) {
+    model_ = other.model_;
+    return Stage("read", [&] { TakeOptions(); });
+  }
+
   bool Plan() {
-    const bool verifies = options_.verify() || verify_data_;
-    return Stage("translate", [&] { imported_ = Import(); }) &&
-           Stage("optimize", [&] { Optimize(*imported_.module); }) &&
-           (!verifies || Stage("verify", [&] { Verify(*imported_.module); })) &&
-           Stage("lower", [&] { Lower(*imported_.module); });
+    if (!splitter_) return PlanOnce();
+    // What the target refuses shows only at the end, and may change the types of what follows it.
+    for (int round = 1; !PlanOnce(); ++round) {
+      tf::Handover* handover = splitter_->handover();
+      if (handover == nullptr || round == kMaxRounds || !handover->Take(diagnostics_)) return false;
+      diagnostics_.clear();
+      rules_fired_.clear();
+      dump_ = {};
+      report_.clear_fusions();
+      report_.clear_verified_inputs();
+      report_.clear_verified_outputs();
+    }
+    return true;
   }
 
   bool Write(ModelSink& sink) {
     return Stage("write", [&] {
       sink_status_ = WriteFiles(plan_.files, sink, environment_.threads,
                                 [&](double fraction) { listener_.OnProgress("write", fraction); });
-      if (sink_status_.ok()) sink_status_ = dump_.Write(target_->file_name(), sink);
+      if (sink_status_.ok()) sink_status_ = dump_.Write(plan_.files[0].name, sink);
       if (!sink_status_.ok()) Refuse(Code::kWriteFailed, std::string(sink_status_.message()));
     });
   }
@@ -79,6 +99,7 @@ class Conversion {
 
   // Tells the listener the diagnostics, and gives the status that they amount to.
   absl::Status Announce() {
+    if (options_.detailed_report()) details_.AddTo(report_, model_.get(), diagnostics_);
     for (const v1::Diagnostic& diagnostic : Finish().diagnostics())
       listener_.OnDiagnostic(diagnostic);
     const Diagnostic* error = FirstError();
@@ -92,6 +113,21 @@ class Conversion {
   }
 
   const tf::Model& model() const { return *model_; }
+
+  // Once the model has been planned.
+  v1::FormatSupport Support() const {
+    std::set<std::string_view> nodes;
+    std::map<std::string, int64_t> ops;
+    for (const Diagnostic& diagnostic : diagnostics_) {
+      if (diagnostic.severity != Severity::kError || diagnostic.op.empty()) continue;
+      if (nodes.insert(diagnostic.node).second) ++ops[diagnostic.op];
+    }
+    v1::FormatSupport support;
+    if (target_) support.set_format(std::string(target_->name()));
+    support.set_convertible(FirstError() == nullptr);
+    *support.mutable_refused_ops() = CountsOf(ops);
+    return support;
+  }
 
  private:
   const Diagnostic* FirstError() const {
@@ -116,16 +152,47 @@ class Conversion {
     } catch (const std::exception& error) {
       diagnostics_.push_back({.code = Code::kInternal, .message = error.what()});
     }
-    v1::StageTime& time = *report_.add_stages();
-    time.set_stage(name);
-    time.set_seconds(
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    AddTime(name, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     listener_.OnProgress(name, 1);
     return FirstError() == nullptr;
   }
 
-  tf::Imported Import() const {
-    return tf::Import(*model_, ImportOptionsOf(options_, environment_));
+  void AddTime(std::string_view stage, double seconds) {
+    auto& times = *report_.mutable_stages();
+    const auto earlier = std::find_if(times.begin(), times.end(), [&](const v1::StageTime& time) {
+      return time.stage() == stage;
+    });
+    v1::StageTime& time = earlier == times.end() ? *times.Add() : *earlier;
+    time.set_stage(std::string(stage));
+    time.set_seconds(time.seconds() + seconds);
+  }
+
+  void TakeOptions() {
+    target_.emplace(options_);
+    pipeline_ = PipelineOptionsOf(options_);
+    shrink_ = ShrinkOptionsOf(options_, environment_.threads);
+    if (options_.has_split()) splitter_.emplace(options_);
+  }
+
+  bool PlanOnce() {
+    const bool verifies = options_.verify() || verify_data_;
+    return Stage("translate", [&] { Translate(); }) &&
+           Stage("optimize", [&] { splitter_ ? OptimizeParts() : OptimizeWhole(); }) &&
+           (!verifies ||
+            Stage("verify", [&] { splitter_ ? VerifyParts() : Verify(*imported_.module); })) &&
+           Stage("lower", [&] { Lower(); });
+  }
+
+  tf::Imported Import(tf::Handover* handover = nullptr) const {
+    tf::ImportOptions options = ImportOptionsOf(options_, environment_);
+    options.handover = handover;
+    return tf::Import(*model_, options);
+  }
+
+  void Translate() {
+    imported_ = Import(splitter_ ? splitter_->handover() : nullptr);
+    if (options_.detailed_report()) details_.NoteTranslated(*imported_.module);
+    OutlineOf(options_).RequireIn(*imported_.module);
   }
 
   void Optimize(Module& module) {
@@ -135,7 +202,28 @@ class Conversion {
       pipeline.after_step = [&](std::string_view step) { dump_.Add(step, module); };
     }
     thaw::Optimize(module, pipeline, rules_fired_);
-    *report_.mutable_fusions() = FusionMessages(module);
+    report_.mutable_fusions()->MergeFrom(FusionMessages(module));
+  }
+
+  void OptimizeWhole() {
+    Module& module = *imported_.module;
+    Optimize(module);
+    if (options_.outline().empty()) return;
+    for (const std::string& scope :
+         OutlineOf(options_).Unmatched(module.main().OrderedWithBodies())) {
+      diagnostics_.push_back(
+          {.severity = Severity::kWarning,
+           .code = Code::kInvalidOption,
+           .message = Cat("no node is left of the scope '", scope, "' after optimising"),
+           .remedy = "name a wider scope, or turn off the pass that fuses it"});
+    }
+  }
+
+  void OptimizeParts() {
+    Module& whole = *imported_.module;
+    FinishEnds(whole);
+    Add(whole.diagnostics);
+    splitter_->Divide(imported_, [&](Module& part) { Optimize(part); }, diagnostics_);
   }
 
   void Verify(const Module& module) {
@@ -145,9 +233,28 @@ class Conversion {
         VerifyAnswers(module, {.read = [this] { return Import().module; },
                                .pipeline = pipeline_,
                                .arrays = verify_data_,
-                               .tolerance = options_.verify_tolerance()});
+                               .tolerance = options_.verify_tolerance(),
+                               .shrink = shrink_});
     AddVerification(module, verification, report_);
     Add(verification.diagnostics);
+  }
+
+  void VerifyParts() {
+    // Verifying goes by all the inputs that the model has, and by its own names.
+    const std::unique_ptr<Module> read = Import().module;
+    SplitComplex(*read);
+    const std::vector<std::string> inputs = read->input_names;
+    const std::vector<std::string> outputs =
+        std::exchange(read->output_names, imported_.module->output_names);
+    for (std::string& name : read->input_names) name = final_input_names_[name];
+    const std::unique_ptr<Module> joined = splitter_->Joined(*read);
+    if (joined == nullptr) {
+      Refuse(Code::kInvalidOption, "the parts that are left to TensorFlow cannot be verified",
+             "leave --verify out");
+    }
+    joined->input_names = inputs;
+    joined->output_names = outputs;
+    Verify(*joined);
   }
 
   void Add(const Diagnostics& more) {
@@ -156,21 +263,50 @@ class Conversion {
 
   void FinishEnds(Module& module) {
     DropUnusedInputs(module, imported_.droppable_inputs);
+    const std::vector<std::string> own_names = module.input_names;
     RenameEnds(module, {options_.rename_inputs().begin(), options_.rename_inputs().end()},
                {options_.rename_outputs().begin(), options_.rename_outputs().end()});
+    for (size_t i = 0; i < own_names.size(); ++i) {
+      final_input_names_[own_names[i]] = module.input_names[i];
+    }
     *report_.mutable_inputs() = InputMessages(module);
     *report_.mutable_outputs() = OutputMessages(module);
   }
 
   // Goes on past untranslated nodes, so that those and the target's refusals come together.
-  void Lower(Module& module) {
-    FinishEnds(module);
+  thaw::Plan LowerModule(Module& module, const std::string& file_name) {
     Add(OpaqueCauses(module));
-    plan_ = target_->Lower(module, target_->file_name(), rules_fired_);
+    Shrink(module, shrink_);
+    thaw::Plan plan = target_->Lower(module, file_name, rules_fired_);
     Add(module.diagnostics);
+    return plan;
+  }
+
+  thaw::Plan LowerParts() {
+    // Optimising may have left an input without a use.
+    std::set<std::string> unused;
+    for (const std::string& input : imported_.droppable_inputs) {
+      if (!splitter_->Takes(final_input_names_[input])) unused.insert(final_input_names_[input]);
+    }
+    auto& inputs = *report_.mutable_inputs();
+    inputs.erase(
+        std::remove_if(inputs.begin(), inputs.end(),
+                       [&](const v1::TensorInfo& input) { return unused.contains(input.name()); }),
+        inputs.end());
+    return splitter_->Lower(
+        *target_, [&](Module& part, const std::string& name) { return LowerModule(part, name); },
+        model_->graph, report_, diagnostics_);
+  }
+
+  void Lower() {
+    Module& module = *imported_.module;
+    if (options_.detailed_report()) details_.NoteOptimized(module);
+    if (!splitter_) FinishEnds(module);
+    plan_ = splitter_ ? LowerParts() : LowerModule(module, target_->file_name());
     report_.set_format(std::string(target_->name()));
     report_.set_opset(plan_.opset);
     report_.set_parameters(plan_.parameters);
+    report_.clear_output_bytes();
     for (const NamedFile& file : plan_.files)
       report_.set_output_bytes(report_.output_bytes() + file.image.size());
     *report_.mutable_ops_after() = CountsOf(plan_.op_counts);
@@ -183,16 +319,33 @@ class Conversion {
   const Environment& environment_;
   std::optional<Target> target_;
   PipelineOptions pipeline_;
+  ShrinkOptions shrink_;
   std::optional<std::vector<ModelFile>> verify_data_;
   IrDump dump_;
-  std::unique_ptr<tf::Model> model_;
+  std::shared_ptr<const tf::Model> model_;
+  std::optional<Splitter> splitter_;
   tf::Imported imported_;
+  // By the names that the inputs have in the model.
+  std::map<std::string, std::string> final_input_names_;
   thaw::Plan plan_;
   RuleCounts rules_fired_;
   Diagnostics diagnostics_;
   absl::Status sink_status_;
+  ReportDetails details_;
   v1::Report report_;
 };
+
+// Lowering edits a module, so each other format plans the model anew.
+v1::FormatSupport SupportIn(v1::Format format, const Conversion& planned,
+                            const v1::ConvertOptions& options, const Environment& environment) {
+  if (format == std::max(options.format(), v1::FORMAT_ONNX)) return planned.Support();
+  v1::ConvertOptions other = OptionsFor(format, options);
+  other.clear_verify();
+  Listener deaf;
+  Conversion conversion({}, other, deaf, environment);
+  if (conversion.ShareModelOf(planned)) conversion.Plan();
+  return conversion.Support();
+}
 
 }  // namespace
 
@@ -201,7 +354,10 @@ absl::StatusOr<v1::Report> Convert(const ModelSource& source, const v1::ConvertO
                                    const Environment& environment) {
   Conversion conversion(source, options, listener, environment);
   if (conversion.Read() && conversion.Plan()) conversion.Write(sink);
-  if (absl::Status status = conversion.Announce(); !status.ok()) return status;
+  if (absl::Status status = conversion.Announce(); !status.ok()) {
+    listener.OnRefusal(conversion.Finish());
+    return status;
+  }
   return conversion.Finish();
 }
 
@@ -224,27 +380,10 @@ absl::StatusOr<v1::Inspection> Inspect(const ModelSource& source, const v1::Conv
   *inspection.mutable_outputs() = report.outputs();
   *inspection.mutable_ops() = report.ops_before();
   *inspection.mutable_diagnostics() = report.diagnostics();
+  for (const v1::Format format : kAllFormats) {
+    *inspection.add_formats() = SupportIn(format, conversion, options, environment);
+  }
   return inspection;
-}
-
-std::vector<PassInfo> ListPasses() {
-  std::vector<PassInfo> passes;
-  for (const Pass& pass : AllPasses()) {
-    passes.push_back({std::string(pass.name), std::string(pass.summary), pass.is_required});
-    for (const Rule& rule : pass.rules == nullptr ? Rules() : pass.rules()) {
-      passes.back().rules.emplace_back(rule.name);
-    }
-  }
-  return passes;
-}
-
-Capabilities GetCapabilities() {
-  Capabilities capabilities = {THAW_VERSION, onnx::kMinOpset, onnx::kMaxOpset, onnx::kDefaultOpset,
-                               KnownExtraDomains()};
-  for (const auto& [op, translator] : tf::AllTranslators()) {
-    if (translator->translate != nullptr) capabilities.ops.emplace_back(op);
-  }
-  return capabilities;
 }
 
 }  // namespace thaw

@@ -28,6 +28,8 @@ class Listener {
   // part of that stage that is done.
   virtual void OnProgress(std::string_view /*stage*/, double /*fraction*/) {}
   virtual void OnDiagnostic(const v1::Diagnostic& /*diagnostic*/) {}
+  // When Convert fails, last of all: the report as far as the conversion got.
+  virtual void OnRefusal(const v1::Report& /*report*/) {}
 };
 
 // What the host gives a conversion.
@@ -42,7 +44,8 @@ struct Environment {
   std::span<const tf::Translator* const> translators;
 };
 
-// Converts a model. The listener hears every diagnostic, and a report repeats them. Errors:
+// Converts a model; with ConvertOptions.split, into a manifest and the parts that it names. The
+// listener hears every diagnostic, and a report repeats them. Errors:
 //   INVALID_ARGUMENT    the model, or the options for it, were refused
 //   RESOURCE_EXHAUSTED  the model is past a limit, or memory ran out
 //   INTERNAL            a fault in thaw
@@ -75,6 +78,7 @@ struct Capabilities {
   std::vector<std::string> extra_domains;
   // The TensorFlow ops that are translated or consumed, sorted.
   std::vector<std::string> ops;
+  std::vector<v1::Format> formats;
 };
 
 Capabilities GetCapabilities();

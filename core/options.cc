@@ -60,7 +60,8 @@ tf::ImportOptions ImportOptionsOf(const v1::ConvertOptions& options,
                               .inputs_as_nchw = Strings(options.inputs_as_nchw()),
                               .outputs_as_nchw = Strings(options.outputs_as_nchw()),
                               .translators = environment.translators,
-                              .limits = environment.limits};
+                              .limits = environment.limits,
+                              .marks = Strings(options.split().at())};
   for (const v1::Input& input : options.inputs()) result.inputs.push_back(InputOf(input));
   for (const v1::FixedInput& fixed : options.fixed_inputs()) {
     result.fixed_inputs.push_back({fixed.name(), fixed.value()});
@@ -76,6 +77,10 @@ tf::ImportOptions ImportOptionsOf(const v1::ConvertOptions& options,
          {custom.input_attributes().begin(), custom.input_attributes().end()}});
   }
   return result;
+}
+
+ScopePatterns OutlineOf(const v1::ConvertOptions& options) {
+  return ScopePatterns(Strings(options.outline()));
 }
 
 PipelineOptions PipelineOptionsOf(const v1::ConvertOptions& options) {

@@ -3,6 +3,7 @@
 
 #include "core/convert.h"
 #include "core/passes/pipeline.h"
+#include "core/passes/scopes.h"
 #include "core/tf_parser/import.h"
 
 namespace thaw {
@@ -11,6 +12,7 @@ namespace thaw {
 tf::OpenOptions OpenOptionsOf(const v1::ConvertOptions& options, const Environment& environment);
 tf::ImportOptions ImportOptionsOf(const v1::ConvertOptions& options,
                                   const Environment& environment);
+ScopePatterns OutlineOf(const v1::ConvertOptions& options);
 PipelineOptions PipelineOptionsOf(const v1::ConvertOptions& options);
 
 // Takes the file that verify_data names out of `source`, and gives its entries.

@@ -161,11 +161,8 @@ Region Dataflow::Upstream(const Region& heads) const {
   return At(Reach(PositionsOf(heads), producers_, 0, INT32_MAX));
 }
 
-Region Dataflow::Downstream(const Region& heads) const {
-  return At(Reach(PositionsOf(heads), consumers_, 0, INT32_MAX));
-}
-
-Region Dataflow::Grow(const Region& heads, absl::FunctionRef<bool(Value)> binds) const {
+std::vector<Region> Dataflow::Grow(const Region& heads,
+                                   absl::FunctionRef<bool(Value)> binds) const {
   std::vector<Positions> bonds(nodes_.size());
   for (int position = 0; position < std::ssize(nodes_); ++position) {
     for (const Value operand : operands_[position]) {
@@ -175,7 +172,15 @@ Region Dataflow::Grow(const Region& heads, absl::FunctionRef<bool(Value)> binds)
       bonds[producer].push_back(position);
     }
   }
-  return At(Reach(PositionsOf(heads), bonds, 0, INT32_MAX));
+  std::vector<Region> regions;
+  std::vector<bool> taken(nodes_.size());
+  for (const int head : PositionsOf(heads)) {
+    if (taken[head]) continue;
+    const Positions grown = Reach({head}, bonds, 0, INT32_MAX);
+    for (const int position : grown) taken[position] = true;
+    regions.push_back(At(grown));
+  }
+  return regions;
 }
 
 Border Dataflow::BorderOf(const Region& region) const {
@@ -225,11 +230,10 @@ Surroundings Dataflow::Around(const Region& region) const {
 }
 
 std::vector<Region> Dataflow::Merge(std::vector<Region> regions) const {
-  // For the id of each node, the regions that hold it or lie next to it.
+  // For the id of each node, the regions that lie next to it.
   std::map<uint32_t, std::vector<size_t>> neighbours;
   for (size_t i = 0; i < regions.size(); ++i) {
     for (const int position : PositionsOf(regions[i])) {
-      neighbours[nodes_[position]->id()].push_back(i);
       for (const int consumer : consumers_[position]) {
         neighbours[nodes_[consumer]->id()].push_back(i);
       }
@@ -244,18 +248,24 @@ std::vector<Region> Dataflow::Merge(std::vector<Region> regions) const {
     while (merged_into[i] != i) i = merged_into[i] = merged_into[merged_into[i]];
     return i;
   };
-  for (const auto& [id, around] : neighbours) {
-    for (size_t i = 1; i < around.size(); ++i) {
-      const auto [kept, gone] = std::minmax({current(around[i - 1]), current(around[i])});
-      if (kept == gone) continue;
-      Region both = regions[kept];
-      both.insert(both.end(), regions[gone].begin(), regions[gone].end());
-      Region hull = Hull(both);
-      if (hull.size() != both.size()) continue;
-      regions[kept] = std::move(hull);
-      regions[gone].clear();
-      merged_into[gone] = kept;
+  const auto merge = [&](std::vector<size_t> chosen) {
+    for (size_t& i : chosen) i = current(i);
+    std::sort(chosen.begin(), chosen.end());
+    chosen.erase(std::unique(chosen.begin(), chosen.end()), chosen.end());
+    if (chosen.size() == 1) return true;
+    Region all;
+    for (const size_t i : chosen) all.insert(all.end(), regions[i].begin(), regions[i].end());
+    if (!IsConvex(all)) return false;
+    for (const size_t i : chosen) {
+      regions[i].clear();
+      merged_into[i] = chosen[0];
     }
+    regions[chosen[0]] = At(PositionsOf(all));
+    return true;
+  };
+  for (const auto& [id, around] : neighbours) {
+    if (merge(around)) continue;
+    for (size_t i = 1; i < around.size(); ++i) merge({around[i - 1], around[i]});
   }
   std::erase_if(regions, [](const Region& region) { return region.empty(); });
   return regions;
@@ -279,6 +289,31 @@ std::vector<Dataflow::Step> Dataflow::Schedule(std::span<const Region> regions) 
     steps.push_back({At(next), region_of[next[0]]});
   }
   return steps;
+}
+
+std::vector<Dataflow::Step> Dataflow::Stages(std::span<const Region> regions) const {
+  // The steps of regions take the odd places.
+  std::vector<Step> stages(1);
+  std::vector<int> stage_of(nodes_.size(), -1);
+  for (Step& step : Schedule(regions)) {
+    if (step.region == Step::kNoRegion) continue;
+    for (const int position : PositionsOf(step.nodes)) {
+      stage_of[position] = static_cast<int>(stages.size());
+    }
+    stages.push_back(std::move(step));
+    stages.emplace_back();
+  }
+  for (size_t position = nodes_.size(); position-- > 0;) {
+    if (stage_of[position] >= 0) continue;
+    int stage = static_cast<int>(stages.size()) - 1;
+    for (const int consumer : consumers_[position]) stage = std::min(stage, stage_of[consumer]);
+    stage_of[position] = stage - stage % 2;
+  }
+  for (size_t position = 0; position < nodes_.size(); ++position) {
+    if (stage_of[position] % 2 == 0) stages[stage_of[position]].nodes.push_back(nodes_[position]);
+  }
+  std::erase_if(stages, [](const Step& stage) { return stage.nodes.empty(); });
+  return stages;
 }
 
 std::vector<Segment> Dataflow::Segments(NodeTest is_exit) const {

@@ -58,11 +58,10 @@ class Dataflow {
   // The inputs of one of nodes(), and then what its bodies capture.
   const Values& OperandsOf(const Node& node) const;
 
-  // Those of `heads` that are among nodes(), and all that they need, or that needs them.
+  // Those of `heads` that are among nodes(), and all that they need.
   Region Upstream(const Region& heads) const;
-  Region Downstream(const Region& heads) const;
-  // `heads`, and all that is joined to them by values for which `binds` holds.
-  Region Grow(const Region& heads, absl::FunctionRef<bool(Value)> binds) const;
+  // The disjoint regions that grow from `heads` along the values for which `binds` holds.
+  std::vector<Region> Grow(const Region& heads, absl::FunctionRef<bool(Value)> binds) const;
 
   // In time proportional to the region.
   Border BorderOf(const Region& region) const;
@@ -71,8 +70,8 @@ class Dataflow {
   bool IsConvex(const Region& region) const { return Hull(region).size() == region.size(); }
   Surroundings Around(const Region& region) const;
 
-  // Joins those of the disjoint `regions` that share a producer or a consumer, or of which one
-  // feeds the other, wherever the result is convex.
+  // Joins those of the disjoint `regions` that share a producer or a consumer, wherever the result
+  // is convex.
   std::vector<Region> Merge(std::vector<Region> regions) const;
 
   // All nodes as a row of steps, each of which needs only earlier ones. A step is one of the
@@ -85,6 +84,10 @@ class Dataflow {
     int region = kNoRegion;
   };
   std::vector<Step> Schedule(std::span<const Region> regions) const;
+
+  // The same, with the nodes outside the regions gathered into one step for each gap between
+  // them. Each runs as late as it can.
+  std::vector<Step> Stages(std::span<const Region> regions) const;
 
   // The graph cut at each node for which `is_exit` holds, for a target whose control flow is in
   // continuation style: segment i + 1 is what comes after the exit of segment i, and takes that

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/base/nearest_name.h"
 #include "core/base/text.h"
+#include "core/tf_parser/foreign_ops.h"
 #include "core/tf_parser/registry.h"
 
 namespace thaw::tf {
@@ -25,9 +26,13 @@ Role RoleOf(std::string_view op) {
 
 // The position among all of a node's outputs of the first tensor of its output argument `name`.
 std::optional<int64_t> FirstOutputOf(const FlowNode& node, std::string_view name) {
-  if (node.translator == nullptr || node.translator->outputs.empty()) return 0;
+  if (node.def == nullptr) return 0;
+  const bool is_translated = node.translator != nullptr && node.translator->translate != nullptr;
+  const std::string_view names =
+      is_translated ? node.translator->outputs : ForeignOutputNames(node.def->op);
+  if (names.empty()) return 0;
   int64_t first = 0;
-  for (const std::string_view argument : Words(node.translator->outputs)) {
+  for (const std::string_view argument : Words(names)) {
     const size_t star = argument.find('*');
     if (argument.substr(0, star) == name) return first;
     if (star == std::string_view::npos) {
@@ -38,6 +43,31 @@ std::optional<int64_t> FirstOutputOf(const FlowNode& node, std::string_view name
     }
   }
   return std::nullopt;
+}
+
+// Those of the node's data inputs that are sure to have the type of its attribute "T".
+std::span<const std::string_view> InputsOfTypeT(const NodeDef& node) {
+  static const std::vector<std::string_view> kAlike = Words(
+      "Add AddN AddV2 BatchMatMul BatchMatMulV2 BiasAdd Conv2D Div Einsum Equal Greater "
+      "GreaterEqual Less LessEqual MatMul Maximum Merge Minimum Mul NotEqual Pack Pow RealDiv "
+      "SquaredDifference Sub");
+  const std::string_view op = node.op;
+  std::span<const std::string_view> inputs = node.inputs;
+  while (!inputs.empty() && inputs.back().starts_with('^'))
+    inputs = inputs.first(inputs.size() - 1);
+  if (inputs.empty() || std::find(kAlike.begin(), kAlike.end(), op) != kAlike.end()) return inputs;
+  if (op == "ConcatV2") return inputs.first(inputs.size() - 1);
+  // These take something else first, and their "T" after it.
+  if (op == "Split" || op == "Concat" || op == "Fill" || op.starts_with("Select") ||
+      HasAny(op, {"Backprop"})) {
+    return inputs.last(1);
+  }
+  const bool takes_indices_first =
+      op == "OneHot" || op == "ScatterNd" || op.starts_with("TensorArray") ||
+      HasAny(op, {"Bincount", "Stitch", "Ragged", "Grad", "Quantize", "Resource"}) ||
+      (HasAny(op, {"Sparse"}) && !op.starts_with("SparseSegment") &&
+       !op.starts_with("SparseSoftmaxCross"));
+  return inputs.first(takes_indices_first ? 0 : 1);
 }
 
 }  // namespace
@@ -174,17 +204,14 @@ DType FlowGraph::TypeExpectedOf(Edge edge) const {
     auto& types = index_->expected_types.emplace();
     for (const FlowNode& user : nodes_) {
       if (user.def == nullptr || user.def->inputs.empty()) continue;
-      // These take something else first, and their "T" after it.
       const std::string_view op = user.def->op;
-      const bool typed_last = op == "Split" || op == "Concat" || op == "Fill" ||
-                              op.starts_with("Select") ||
-                              op.find("Backprop") != std::string_view::npos;
-      if (op == "OneHot" || op == "ScatterNd" || op.starts_with("TensorArray")) continue;
-      const AttrValue* type = FindAttr(user.def->attrs, op == "Cast" ? "SrcT" : "T");
-      const std::optional<Edge> input =
-          FindInput(typed_last ? user.def->inputs.back() : user.def->inputs[0]);
-      if (input && type != nullptr && !type->is_list() && type->kind() == AttrValue::Kind::kType) {
-        types.try_emplace({input->node, input->output}, type->Type().element());
+      const AttrValue* type =
+          FindAttr(user.def->attrs, op == "Cast" ? "SrcT" : (op == "GatherV2" ? "Tparams" : "T"));
+      if (type == nullptr || type->is_list() || type->kind() != AttrValue::Kind::kType) continue;
+      for (const std::string_view name : InputsOfTypeT(*user.def)) {
+        if (const std::optional<Edge> input = FindInput(name)) {
+          types.try_emplace({input->node, input->output}, type->Type().element());
+        }
       }
     }
   }

@@ -117,6 +117,8 @@ struct FunctionDef {
   // Nodes that must run though no result needs them.
   std::vector<std::string_view> control_results;
   std::vector<NodeDef> nodes;
+  // The whole serialised FunctionDef.
+  std::string_view wire;
 };
 
 struct GraphDef {

@@ -119,11 +119,15 @@ class Attempt {
     std::vector<Cut> feeds = MakeFeeds();
     std::vector<Cut> fetches;
     for (const End& output : interface_.outputs) fetches.push_back({output.node, output.output});
-    importer_.Run(feeds, fetches);
+    for (const std::string& mark : options_.marks) {
+      const TensorName tensor = ParseTensorName(mark);
+      fetches.push_back({std::string(tensor.node), tensor.output});
+    }
+    importer_.Run(feeds, fetches, options_.handover);
     const bool learnt_ranks = LearnRanks(feeds);
     if (LearnState() || learnt_ranks) return std::nullopt;
 
-    for (size_t i = 0; i < fetches.size(); ++i) {
+    for (size_t i = 0; i < interface_.outputs.size(); ++i) {
       const End& end = interface_.outputs[i];
       if (!fetches[i].found) RefuseUnknownName(model_, interface_.signature, end.name);
       for (size_t k = 0; k < fetches[i].values.size(); ++k) {
@@ -139,7 +143,14 @@ class Attempt {
       AddOutput(name + ":out", importer_.resources().Read(handle)[0]);
     module_->main().SetResults(results_);
     module_->diagnostics = interface_.warnings;
-    return Imported{std::move(module_), std::move(droppable_)};
+    Imported imported = {std::move(module_), std::move(droppable_)};
+    for (const Cut& mark : std::span(fetches).subspan(interface_.outputs.size())) {
+      const std::string name = Cat(mark.node, ":", mark.output);
+      if (!mark.found) RefuseUnknownName(model_, interface_.signature, name);
+      CheckEnd(name, mark.values[0].type());
+      imported.marks.emplace_back(name, mark.values[0]);
+    }
+    return imported;
   }
 
  private:

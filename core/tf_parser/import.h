@@ -13,6 +13,7 @@
 
 namespace thaw::tf {
 
+class Handover;
 struct Translator;
 
 // The fields mean what those of thaw.v1.ConvertOptions do.
@@ -44,6 +45,10 @@ struct ImportOptions {
   std::vector<CustomOp> custom_ops;
   std::span<const Translator* const> translators;
   Limits limits;
+  // Tensors to find besides the outputs.
+  std::vector<std::string> marks;
+  // When set, it takes what cannot be translated.
+  Handover* handover = nullptr;
 };
 
 struct Imported {
@@ -51,6 +56,8 @@ struct Imported {
   std::unique_ptr<Module> module;
   // Inputs that were not asked for by name, and should go if nothing needs them in the end.
   std::vector<std::string> droppable_inputs;
+  // Those of ImportOptions, each as "node:0" with its value. They hold until the module is edited.
+  std::vector<std::pair<std::string, Value>> marks;
 };
 
 // Refuses names that the model lacks, and a graph that is broken as a whole. The module points into

@@ -8,24 +8,13 @@
 #include "core/ir/opaque.h"
 #include "core/tf_parser/custom_op.h"
 #include "core/tf_parser/declared_type.h"
+#include "core/tf_parser/handover.h"
 #include "core/tf_parser/implied_ranks.h"
 #include "core/tf_parser/output_search.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
-
-bool Updates(std::string_view op) {
-  return !op.starts_with("TensorArray") &&
-         HasAny(op, {"Assign", "Scatter", "Apply", "CountUpTo", "TableInsert", "TableRemove"});
-}
-
-// Whether an op that could not be translated may write the resource that it takes.
-bool MayWrite(std::string_view op, Resources::Kind kind) {
-  if (kind != Resources::Kind::kVariable && kind != Resources::Kind::kTable) return Updates(op);
-  return !HasAny(op, {"ReadVariable", "ResourceGather", "TableFind", "TableSize", "TableExport",
-                      "VariableShape"});
-}
 
 // The nodes of `graph` that, if they are calls, may hold the node `name`.
 std::vector<int> EnclosingNodes(const FlowGraph& graph, std::string_view name) {
@@ -61,7 +50,8 @@ Importer::Importer(const Model& model, const ImportOptions& options, FlowGraph& 
       resources_(module, model),
       functions_(model.graph, options) {}
 
-void Importer::Run(std::vector<Cut>& feeds, std::vector<Cut>& fetches) {
+void Importer::Run(std::vector<Cut>& feeds, std::vector<Cut>& fetches, Handover* handover) {
+  handover_ = handover;
   feeds_.clear();
   fetches_.clear();
   for (Cut& feed : feeds) feeds_.push_back(&feed);
@@ -266,6 +256,21 @@ void Importer::RunStep(const Step& step) {
   if (instance_->may_cut) last_cuttable_ = {instance_, &step};
   const BuildScope scope(module_.current_graph(),
                          module_.NewOrigin({QualifiedName(), std::string(node.def->op)}));
+  if (handover_ == nullptr) return TranslateStep(step);
+  if (!instance_->may_cut) {
+    handover_->NoteInner(QualifiedName());
+    return TranslateStep(step);
+  }
+  const auto has_shape = [](const ImportOptions::Input& input) { return input.shape.has_value(); };
+  handover_->Run(
+      {instance_->graph, instance_->prefix, instance_->attrs, instance_->fed, instance_->outputs,
+       resources_, module_, std::none_of(options_.inputs.begin(), options_.inputs.end(), has_shape),
+       [this](Edge edge) { return ValueOf(edge); }},
+      step, [&] { TranslateStep(step); });
+}
+
+void Importer::TranslateStep(const Step& step) {
+  const FlowNode& node = instance_->graph[step.node];
   if (step.branch != nullptr || step.loop != nullptr) {
     try {
       return step.branch != nullptr ? RunBranch(*step.branch) : RunLoop(*step.loop);

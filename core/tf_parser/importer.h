@@ -40,7 +40,7 @@ class Importer {
   Resources& resources() { return resources_; }
 
   // Translates what the fetches need of the main graph. An output of Edge::kControl runs the node.
-  void Run(std::vector<Cut>& feeds, std::vector<Cut>& fetches);
+  void Run(std::vector<Cut>& feeds, std::vector<Cut>& fetches, Handover* handover = nullptr);
 
   // Inlines a function. It may run conditionally or often, unless `is_plain_call`.
   Values Call(const FunctionRef& function, const Values& arguments, bool is_plain_call = false);
@@ -67,6 +67,7 @@ class Importer {
   Values RunGraph(Instance& instance, Edges roots, std::unique_ptr<Schedule>& cached);
   Values RunBlock(const Block& block);
   void RunStep(const Step& step);
+  void TranslateStep(const Step& step);
   void RunBranch(const BranchStep& branch);
   void RunLoop(const LoopStep& loop);
   Values Translate(const FlowNode& node, const Values& inputs);
@@ -80,6 +81,7 @@ class Importer {
   Module& module_;
   Resources resources_;
   FunctionLibrary functions_;
+  Handover* handover_ = nullptr;
   // The graph or function being translated, and how many calls lead to it.
   Instance* instance_ = nullptr;
   int call_depth_ = 0;

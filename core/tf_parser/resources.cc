@@ -22,6 +22,17 @@ std::optional<std::string_view> NodeSharing(const GraphDef& graph, std::string_v
 
 }  // namespace
 
+bool Updates(std::string_view op) {
+  return !op.starts_with("TensorArray") &&
+         HasAny(op, {"Assign", "Scatter", "Apply", "CountUpTo", "TableInsert", "TableRemove"});
+}
+
+bool MayWrite(std::string_view op, Resources::Kind kind) {
+  if (kind != Resources::Kind::kVariable && kind != Resources::Kind::kTable) return Updates(op);
+  return !HasAny(op, {"ReadVariable", "ResourceGather", "TableFind", "TableSize", "TableExport",
+                      "VariableShape"});
+}
+
 Value Resources::Declare(const OpContext& op, Kind kind, const Values& unset) {
   const std::vector<NodeDef>& main_nodes = model_.graph.nodes;
   const bool in_main_graph = !std::less<>()(&op.node(), main_nodes.data()) &&

@@ -95,4 +95,9 @@ class Resources {
   StateInput state_input_;
 };
 
+// Whether the op's name says that it writes a variable or table.
+bool Updates(std::string_view op);
+// Whether an op that could not be translated may write the resource that it takes.
+bool MayWrite(std::string_view op, Resources::Kind kind);
+
 }  // namespace thaw::tf

@@ -6,13 +6,15 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "core/base/text.h"
+#include "core/targets/onnx/outline.h"
 #include "core/targets/onnx/wire.h"
 
 namespace thaw::onnx {
 namespace {
 
-// Protobuf reads no message of 2 GiB; the rest is room for the fields around the graph.
-constexpr int64_t kMaxGraphBytes = (int64_t{1} << 31) - (1 << 20);
+// Of the functions that scopes become, and the first IR version that has functions.
+constexpr std::string_view kLocalDomain = "thaw.local";
+constexpr int kFunctionsIrVersion = 8;
 // Smaller tensors stay in the model, where shape inference can read them.
 constexpr int64_t kMinExternalBytes = 1024;
 // A runtime can map a tensor that starts on a page.
@@ -44,7 +46,11 @@ class Names {
     const std::vector<const Source*> sources = module_.SourcesOf(node.origin(), 1);
     std::string stem = sources.empty() ? "" : Escaped(sources[0]->name);
     if (stem.empty()) stem = node.Is(kOnnxNode) ? node.attrs().String("_op") : node.op().name;
-    name = stem;
+    return name = Fresh(stem);
+  }
+
+  std::string Fresh(const std::string& stem) {
+    std::string name = stem;
     while (!repeats_.try_emplace(name, 0).second) name = Cat(stem, "__", ++repeats_[stem]);
     return name;
   }
@@ -94,81 +100,128 @@ bool NeedsDeclaring(Value result) {
 }
 
 // Large elements go to `data`, unless that is null.
-void AddInitializer(std::string_view name, const Tensor& tensor, FileImage& image,
-                    NamedFile* data) {
+LazyMessage TensorProto(std::string_view name, const Tensor& tensor, NamedFile* data) {
+  LazyMessage message(TensorHead(name, tensor));
+  if (tensor.dtype() == DType::kString) return message;
   const int64_t size = tensor.byte_size();
-  std::string head = TensorHead(name, tensor);
-  std::optional<Tensor> elements;
-  if (tensor.dtype() != DType::kString) elements = RawElements(tensor);
-  if (elements && data != nullptr && size >= kMinExternalBytes) {
-    const int64_t alignment = size >= kMinPagedBytes ? kPageBytes : kCacheLineBytes;
-    const int64_t gap = (alignment - data->image.size() % alignment) % alignment;
-    head += ExternalData(data->name, data->image.size() + gap, size);
-    data->image.Append(std::string(gap, '\0'), std::exchange(elements, std::nullopt));
+  if (data == nullptr || size < kMinExternalBytes) {
+    message.Add(field::tensor::kRawData, LazyMessage(tensor));
+    return message;
   }
-  if (elements) AddLength(head, field::tensor::kRawData, size);
-  std::string start;
-  AddLength(start, field::graph::kInitializer,
-            static_cast<int64_t>(head.size()) + (elements ? size : 0));
-  image.Append(start + head, std::move(elements));
+  const int64_t alignment = size >= kMinPagedBytes ? kPageBytes : kCacheLineBytes;
+  const int64_t gap = (alignment - data->image.size() % alignment) % alignment;
+  message.tail() += ExternalData(data->name, data->image.size() + gap, size);
+  data->image.Append(std::string(gap, '\0'), RawElements(tensor));
+  return message;
 }
 
 class Layout {
  public:
-  Layout(const Module& module, const LoweredModel& model, const TargetOptions& options)
-      : module_(module), model_(model), options_(options), names_(module, model) {}
+  Layout(Module& module, const LoweredModel& model, const TargetOptions& options)
+      : module_(module),
+        model_(model),
+        options_(options),
+        outline_(OutlineScopes(module, model, options.outline)),
+        names_(module, model) {}
 
   std::vector<NamedFile> Files() {
-    std::string graph = GraphProto(module_.main(), "main", nullptr);
-    const auto graph_size = static_cast<int64_t>(graph.size());
+    const std::string graph = GraphProto(module_.main(), "main", nullptr);
+    std::vector<std::string> functions;
+    for (const Function& function : outline_.functions)
+      functions.push_back(FunctionProto(function));
     NamedFile data = {.name = Cat(options_.file_name, ".data")};
-    FileImage initializers = Initializers(options_.external_data ? &data : nullptr);
-    if (!options_.external_data && graph_size + initializers.size() > kMaxGraphBytes) {
-      initializers = Initializers(&data);
+    LazyMessage model = ModelProto(graph, functions, options_.external_data ? &data : nullptr);
+    if (!options_.external_data && model.size() > kMaxMessageBytes) {
+      model = ModelProto(graph, functions, &data);
     }
-    if (graph_size + initializers.size() > kMaxGraphBytes) {
+    if (model.size() > kMaxMessageBytes) {
       Refuse(Code::kLimitExceeded, "the graph takes over 2 GB without its weights");
     }
-
-    std::string head = ModelHead();
-    AddLength(head, field::model::kGraph, graph_size + initializers.size());
-    std::vector<NamedFile> files(1);
-    files[0].name = options_.file_name;
-    files[0].image.Append(std::move(head));
-    files[0].image.Append(std::move(graph));
-    files[0].image.Append(std::move(initializers));
+    std::vector<NamedFile> files;
+    files.push_back({options_.file_name, std::move(model).Image()});
     if (data.image.size() > 0) files.push_back(std::move(data));
     return files;
   }
 
  private:
-  // The ModelProto but for its graph.
-  std::string ModelHead() const {
-    std::string message;
-    AddInt(message, field::model::kIrVersion, IrVersion(model_.opset));
-    AddBytes(message, field::model::kProducerName, "thaw");
-    AddBytes(message, field::model::kProducerVersion, options_.producer_version);
+  // Adds the constants to the main graph and the functions, and those to the model.
+  LazyMessage ModelProto(const std::string& graph, const std::vector<std::string>& functions,
+                         NamedFile* data) {
+    LazyMessage model;
+    AddInt(model.tail(), field::model::kIrVersion,
+           std::max(IrVersion(model_.opset), functions.empty() ? 0 : kFunctionsIrVersion));
+    AddBytes(model.tail(), field::model::kProducerName, "thaw");
+    AddBytes(model.tail(), field::model::kProducerVersion, options_.producer_version);
+    AddOpsets(model.tail(), field::model::kOpsetImport);
+    LazyMessage main(graph);
+    // An initializer with an input's name is that input's default.
+    for (const auto& [name, tensor] : module_.input_defaults) {
+      main.Add(field::graph::kInitializer, TensorProto(Escaped(name), tensor, data));
+    }
+    for (const Value constant : outline_.constants) {
+      main.Add(field::graph::kInitializer,
+               TensorProto(names_.Of(constant), *constant.constant(), data));
+    }
+    model.Add(field::model::kGraph, std::move(main));
+    // Callees come first.
+    for (size_t i = functions.size(); i-- > 0;) {
+      LazyMessage function;
+      for (const Value constant : outline_.functions[i].constants) {
+        function.Add(field::function::kNode, ConstantNode(constant, data));
+      }
+      function.tail() += functions[i];
+      model.Add(field::model::kFunctions, std::move(function));
+    }
+    return model;
+  }
+
+  void AddOpsets(std::string& message, int field) const {
     Emitter::Domains domains = model_.domains;
     domains[""] = model_.opset;
+    if (!outline_.functions.empty()) domains.emplace(kLocalDomain, 1);
     for (const auto& [domain, version] : domains) {
-      std::string entry;
-      AddBytes(entry, field::opset::kDomain, domain);
+      std::string entry = Wrapped(field::opset::kDomain, domain);
       AddInt(entry, field::opset::kVersion, version);
-      AddBytes(message, field::model::kOpsetImport, entry);
+      AddBytes(message, field, entry);
     }
+  }
+
+  // A function has no initializers.
+  LazyMessage ConstantNode(Value constant, NamedFile* data) {
+    LazyMessage node(Wrapped(field::node::kOutput, names_.Of(constant)));
+    AddBytes(node.tail(), field::node::kOpType, "Constant");
+    node.Add(field::node::kAttribute,
+             TensorAttributeProto("value", TensorProto("", *constant.constant(), data)));
+    return node;
+  }
+
+  // Without its constants.
+  std::string FunctionProto(const Function& function) {
+    std::string message;
+    for (const Statement& statement : function.statements) {
+      AddBytes(message, field::function::kNode, NodeProto(statement));
+    }
+    AddBytes(message, field::function::kName, function.name);
+    AddBytes(message, field::function::kDomain, kLocalDomain);
+    AddNames(message, field::function::kInput, function.inputs);
+    AddNames(message, field::function::kOutput, function.outputs);
+    AddOpsets(message, field::function::kOpsetImport);
+    AddDeclarations(message, field::function::kValueInfo, function.statements, {});
     return message;
   }
 
-  // The main graph's initializer fields. One with an input's name is that input's default.
-  FileImage Initializers(NamedFile* data) {
-    FileImage image;
-    for (const auto& [name, tensor] : module_.input_defaults) {
-      AddInitializer(Escaped(name), tensor, image, data);
+  void AddNames(std::string& message, int field, const Values& values) {
+    for (const Value value : values) AddBytes(message, field, names_.Of(value));
+  }
+
+  void AddDeclarations(std::string& message, int field, const std::vector<Statement>& statements,
+                       const absl::flat_hash_set<uint64_t>& declared) {
+    for (const auto& [node, call] : statements) {
+      for (const Value result : call != nullptr ? call->outputs : node->outputs()) {
+        if (!NeedsDeclaring(result) || declared.contains(result.id())) continue;
+        AddBytes(message, field, ValueInfoProto(names_.Of(result), result.type()));
+      }
     }
-    for (Value constant : model_.constants) {
-      AddInitializer(names_.Of(constant), *constant.constant(), image, data);
-    }
-    return image;
   }
 
   // Without initializers. `loop` is the node whose body this is, if that is a Loop.
@@ -176,7 +229,10 @@ class Layout {
     const LoweredGraph& lowered = model_.graphs.at(&graph);
     const Module* dim_names = graph.parent() == nullptr ? &module_ : nullptr;
     std::string message;
-    for (const Node* node : lowered.nodes) AddBytes(message, field::graph::kNode, NodeProto(*node));
+    const std::vector<Statement>& statements = outline_.graphs.at(&graph);
+    for (const Statement& statement : statements) {
+      AddBytes(message, field::graph::kNode, NodeProto(statement));
+    }
     AddBytes(message, field::graph::kName, name);
 
     for (Value parameter : graph.parameters()) {
@@ -194,13 +250,18 @@ class Layout {
       AddBytes(message, field::graph::kOutput,
                ValueInfoProto(names_.Of(result), graph.results()[i].type(), dim_names));
     }
-    for (const Node* node : lowered.nodes) {
-      for (Value result : node->outputs()) {
-        if (!NeedsDeclaring(result) || outputs.contains(result.id())) continue;
-        AddBytes(message, field::graph::kValueInfo,
-                 ValueInfoProto(names_.Of(result), result.type()));
-      }
-    }
+    AddDeclarations(message, field::graph::kValueInfo, statements, outputs);
+    return message;
+  }
+
+  std::string NodeProto(const Statement& statement) {
+    if (statement.call == nullptr) return NodeProto(*statement.node);
+    std::string message;
+    AddNames(message, field::node::kInput, statement.call->inputs);
+    AddNames(message, field::node::kOutput, statement.call->outputs);
+    AddBytes(message, field::node::kName, names_.Fresh(statement.call->name));
+    AddBytes(message, field::node::kOpType, statement.call->name);
+    AddBytes(message, field::node::kDomain, kLocalDomain);
     return message;
   }
 
@@ -230,7 +291,7 @@ class Layout {
   }
 
   void AddBodies(const Node& node, std::string& message) {
-    const std::vector<Graph*>& bodies = module_.node(node.attrs().Int("_bodies")).bodies();
+    const std::vector<Graph*>& bodies = BodiesOf(node);
     const auto add = [&](std::string_view name, const Graph& body, const Node* loop) {
       AddBytes(message, field::node::kAttribute,
                GraphAttributeProto(name, GraphProto(body, names_.Of(node, name), loop)));
@@ -246,12 +307,13 @@ class Layout {
   const Module& module_;
   const LoweredModel& model_;
   const TargetOptions& options_;
+  const Outline outline_;
   Names names_;
 };
 
 }  // namespace
 
-std::vector<NamedFile> LayOut(const Module& module, const LoweredModel& model,
+std::vector<NamedFile> LayOut(Module& module, const LoweredModel& model,
                               const TargetOptions& options) {
   return Layout(module, model, options).Files();
 }

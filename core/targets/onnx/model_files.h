@@ -9,7 +9,7 @@
 namespace thaw::onnx {
 
 // The model, and then its external data if it has any. `model` must be complete.
-std::vector<NamedFile> LayOut(const Module& module, const LoweredModel& model,
+std::vector<NamedFile> LayOut(Module& module, const LoweredModel& model,
                               const TargetOptions& options);
 
 }  // namespace thaw::onnx

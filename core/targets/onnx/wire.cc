@@ -1,7 +1,7 @@
 #include "core/targets/onnx/wire.h"
 
 #include <protozero/pbf_writer.hpp>
-#include <protozero/varint.hpp>
+#include <utility>
 #include <variant>
 
 #include "core/base/text.h"
@@ -85,13 +85,6 @@ struct AttributeWriter {
   std::string& message;
 };
 
-// A message with just one field.
-std::string Wrapped(int field, std::string_view bytes) {
-  std::string message;
-  AddBytes(message, field, bytes);
-  return message;
-}
-
 std::string ShapeProto(const Shape& shape, const Module* names) {
   std::string message;
   for (const Dim& dim : shape.dims()) {
@@ -107,26 +100,6 @@ std::string ShapeProto(const Shape& shape, const Module* names) {
 }
 
 }  // namespace
-
-void AddInt(std::string& message, int field, int64_t value) {
-  protozero::pbf_writer(message).add_int64(field, value);
-}
-
-void AddBytes(std::string& message, int field, std::string_view bytes) {
-  AddLength(message, field, static_cast<int64_t>(bytes.size()));
-  message += bytes;
-}
-
-void AddLength(std::string& message, int field, int64_t size) {
-  constexpr auto kDelimited = static_cast<uint64_t>(protozero::pbf_wire_type::length_delimited);
-  protozero::add_varint_to_buffer(&message, (static_cast<uint64_t>(field) << 3U) | kDelimited);
-  protozero::add_varint_to_buffer(&message, size);
-}
-
-Tensor RawElements(const Tensor& tensor) {
-  // ONNX allows only 0 and 1 in a bool.
-  return tensor.dtype() == DType::kBool ? tensor.Cast(DType::kUInt8) : tensor;
-}
 
 std::string TensorHead(std::string_view name, const Tensor& tensor) {
   std::string message;
@@ -157,6 +130,13 @@ std::string AttributeProto(const Attribute& attribute) {
   std::string message = Wrapped(attribute::kName, Escaped(attribute.name()));
   const attribute::Kind kind = std::visit(AttributeWriter{message}, attribute.content());
   AddInt(message, attribute::kType, kind.type);
+  return message;
+}
+
+LazyMessage TensorAttributeProto(std::string_view name, LazyMessage tensor) {
+  LazyMessage message(Wrapped(attribute::kName, name));
+  message.Add(attribute::kTensor.field, std::move(tensor));
+  AddInt(message.tail(), attribute::kType, attribute::kTensor.type);
   return message;
 }
 

@@ -52,7 +52,7 @@ std::vector<NodeDef> ReadNodes(std::string_view message, int field, const Buffer
 
 FunctionDef ReadFunction(std::string_view wire, const Buffer* file) {
   const std::string_view signature = BytesField(wire, kSignature);
-  FunctionDef function{.name = BytesField(signature, kName)};
+  FunctionDef function{.name = BytesField(signature, kName), .wire = wire};
   for (std::string_view argument : RepeatedBytes(signature, kInputArg)) {
     function.arguments.push_back(BytesField(argument, kName));
   }
