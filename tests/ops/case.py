@@ -18,8 +18,8 @@ COMPLEX = (tf.complex64, tf.complex128)
 NUMBERS = REALS + COMPLEX
 ALL_TYPES = (*NUMBERS, tf.bool, tf.string)
 INDEX_TYPES = (tf.int32, tf.int64)
-# Those that a model of every format can take and give.
-COMMON_TYPES = (tf.float32, tf.int32, tf.int64, tf.uint8, tf.bool)
+# Those in which every format computes.
+PORTABLE_TYPES = (tf.float32, tf.int32, tf.uint8, tf.bool)
 
 
 @dataclass(frozen=True)

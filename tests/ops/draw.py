@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
-from tests.ops.case import ALL_TYPES, COMMON_TYPES
+from tests.ops.case import ALL_TYPES, PORTABLE_TYPES
 
 TEXTS = (
     "",
@@ -33,11 +33,15 @@ LARGE_INTEGERS = (2**24 + 1, 2**31, 2**32 + 1, 2**53 + 1, 2**53 + 2, 2**63)
 
 
 class Draw:
-    """Draws for one graph, and records what the harness needs to run it. Bounds are inclusive."""
+    """Draws for one graph, and records what the harness needs to run it. Bounds are inclusive.
 
-    def __init__(self, op, seed, common_types=False):
+    A `portable` graph keeps to what every format takes: it has an input, which is not empty, and
+    PORTABLE_TYPES where there is a choice.
+    """
+
+    def __init__(self, op, seed, portable=False):
         self.name = op
-        self._common_types = common_types
+        self._portable = portable
         self._random = random.Random(seed)
         self.rng = np.random.default_rng(self._random.getrandbits(64))
         self._openness = self._random.choices(["static", "dims", "rank"], [50, 45, 5])[0]
@@ -88,14 +92,14 @@ class Draw:
             (definition,) = [a for a in op_def_registry.get(self.name).attr if a.name == attr]
             allowed = definition.allowed_values.list.type
             options = [t for t in ALL_TYPES if not allowed or t.as_datatype_enum in allowed]
-        if self._common_types:
-            options = [t for t in options if tf.as_dtype(t) in COMMON_TYPES] or options
+        if self._portable and tf.float32 in map(tf.as_dtype, options):
+            options = [t for t in options if tf.as_dtype(t) in PORTABLE_TYPES]
         return tf.as_dtype(options[0] if self.bool(0.3) else self.choice(*options))
 
     def shape(self, rank=(0, 4), low=1, high=5, empty=True):
         """`rank` is a number or a range. With `empty`, one shape in twelve has a size of 0."""
         sizes = self.ints(self.int(*rank) if isinstance(rank, tuple) else rank, low, high)
-        if sizes and empty and self.bool(1 / 12):
+        if sizes and empty and not self._portable and self.bool(1 / 12):
             sizes[self.int(0, len(sizes) - 1)] = 0
         return sizes
 
@@ -213,7 +217,7 @@ class Draw:
 
     def data(self, value, dtype=None, **input_options):
         """An operand: usually an input, else a constant."""
-        if self.bool(0.15):
+        if self.bool(0.15) and (self.feeds or not self._portable):
             return self.const(value, dtype)
         return self.input(value, dtype, **input_options)
 

@@ -26,7 +26,7 @@ def parse_arguments():
     add("--seed", type=int, default=0, help="of each case's first graph; the next gets one more")
     add("--opsets", default="default", help="taken in turn, such as 13,18,22,default")
     add("--formats", default=",".join(FORMATS), help="default: %(default)s")
-    add("--common-types", action="store_true", help="draw only types that every format takes")
+    add("--portable", action="store_true", help="draw only inputs that every format takes")
     add("--until-pass", action="store_true", help="end each case at its first graph that passes")
     add("--jobs", type=int, default=1, help="graphs at a time")
     add("--keep", type=Path, metavar="DIR", help="keep the graphs that do not pass")
@@ -51,14 +51,14 @@ def trials(case, arguments):
     opsets = [None if x == "default" else int(x) for x in arguments.opsets.split(",")]
     count = arguments.graphs * case.weight if arguments.graphs > 1 else 1
     for seed in range(arguments.seed, arguments.seed + count):
-        yield Trial(case.name, seed, opsets[seed % len(opsets)], arguments.common_types)
+        yield Trial(case.name, seed, opsets[seed % len(opsets)], arguments.portable)
 
 
 def line(trial, target, outcome, width):
     """What happened, after the arguments that make it happen again."""
     again = f"-k {trial.case} --seed {trial.seed} --graphs 1 --formats {target}"
     again += f" --opsets {trial.opset}" if trial.opset and target == "onnx" else ""
-    again += " --common-types" * trial.common_types
+    again += " --portable" * trial.portable
     detail = " ".join(outcome.detail.split())[:width]
     return f"{outcome.verdict:8}{again}  ({outcome.inputs[:80]})  {detail}"
 

@@ -35,8 +35,8 @@ class Sample:
         return " ".join(parts)
 
 
-def draw_sample(case, seed, common_types):
-    draw = Draw(case.op, seed, common_types)
+def draw_sample(case, seed, portable):
+    draw = Draw(case.op, seed, portable)
     try:
         with tf.Graph().as_default() as graph:
             if case.producer is not None:

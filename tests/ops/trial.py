@@ -33,7 +33,7 @@ class Trial:
     case: str
     seed: int
     opset: int | None
-    common_types: bool = False
+    portable: bool = False
     first_draw: int = 0
 
 
@@ -103,7 +103,7 @@ def _first_accepted(case, trial, announce):
     for number in itertools.count(trial.first_draw):
         announce("TensorFlow", number)
         try:
-            return draw_sample(case, f"{case.name} {trial.seed} {number}", trial.common_types)
+            return draw_sample(case, f"{case.name} {trial.seed} {number}", trial.portable)
         except Rejected:
             if number >= MOST_DRAWS:
                 raise

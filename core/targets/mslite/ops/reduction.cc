@@ -98,7 +98,8 @@ Values LowerArgExtreme(const Node& node, Emitter& ms) {
   if (!IsFloat(x.dtype())) {
     const Value extreme = Reduce(largest ? op::kReduceMax : op::kReduceMin, x, {axis}, true);
     found = ArgMax(Cast(Equal(x, extreme), DType::kFloat32), axis);
-  } else if (x.rank() > kMostAxes) {
+  } else if (x.rank() == 1 || x.rank() > kMostAxes) {
+    // The kernel cannot give a scalar either.
     found = Reshape((largest ? ArgMax : ArgMin)(AroundAxis(x, axis), 1, false),
                     {ShapeOf(x, 0, axis), ShapeOf(x, axis + 1)});
   } else {
