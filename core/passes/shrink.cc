@@ -10,6 +10,7 @@
 #include "core/ir/magnitudes.h"
 #include "core/ir/ops/elementwise.h"
 #include "core/ir/ops/quantization.h"
+#include "core/ir/ops/recurrent.h"
 #include "core/passes/float16.h"
 #include "core/passes/layer_weights.h"
 
@@ -68,6 +69,20 @@ void Report(const LayerWeight& weight, Severity severity, const std::string& fau
                      : "the result is right, but larger than it could be; check the weight"}));
 }
 
+// Fits the weight to MindSpore Lite, the runtime that decodes as it loads.
+void AdaptToLoader(LayerWeight& weight) {
+  // It takes 28 bytes to describe a channel.
+  constexpr int64_t kMinChannelElements = 16;
+  // Its kernel for the classic GRU takes one scale for each direction.
+  const auto is_classic_gru = [](const Use& use) {
+    return use.user->Is(op::kGru) && !RecurrentLayerOf(*use.user).linear_before_reset &&
+           use.user->output(1).dim(0) == 1 && use.user->output(1).dim(1) == 1;
+  };
+  if (std::ranges::any_of(weight.value.uses(), is_classic_gru)) weight.axis = 0;
+  const Tensor& tensor = *weight.value.constant();
+  weight.is_large &= tensor.size() / tensor.dims()[weight.axis] >= kMinChannelElements;
+}
+
 // Gives what takes the weight's place, if layers may compute with that in float16.
 Value ShrinkWeight(const LayerWeight& weight, std::vector<float> magnitudes,
                    const ShrinkOptions& options) {
@@ -108,6 +123,7 @@ void Shrink(Module& module, const ShrinkOptions& options) {
   if (!options.float16 && !options.int8) return;
   module.main().Sweep();
   std::vector<LayerWeight> weights = FindLayerWeights(module);
+  if (options.only_storage) std::ranges::for_each(weights, AdaptToLoader);
   if (!options.float16) {
     std::erase_if(weights, [](const LayerWeight& weight) { return !weight.is_large; });
   }

@@ -39,6 +39,7 @@ bool TakesInt8(const Program& program, const SlotUse& use, int axis) {
     const std::optional<Tensor>& along = program.slots[step.inputs[2]].data;
     return along && along->Integers() == Ints{axis};
   }
+  if (Is(step, "GRU")) return axis == 0;
   return Is(step, "Conv2DFusion") && use.operand == 1 && axis == 0 &&
          step.attributes.Has("group") && step.attributes.Int("group") > 1;
 }
@@ -83,23 +84,24 @@ class Compaction {
       if (!scales) continue;
       const bool is_direct = std::ranges::all_of(
           uses, [&](const SlotUse& use) { return TakesInt8(program_, use, axis); });
+      // That kernel reads its weights before any step has run.
+      const auto is_gru = [](const SlotUse& use) { return Is(*use.step, "GRU"); };
+      if (!is_direct && std::ranges::any_of(uses, is_gru)) return;
       program_.slots[slot].quantization = std::make_shared<const Quantization>(
           Quantization{scales->Doubles(), Ints(scales->size()), is_direct ? axis : 0});
       return is_direct ? SetData(slot, *codes) : StoreBehindDecoder(slot, *codes, axis);
     }
   }
 
-  // For a Reshape or a Transpose, the runtime takes the scales to lie along the first axis.
+  // The decoder is a Transpose, even where no axis moves: the result of a Reshape would be taken
+  // for int8. Its scales lie along the first axis.
   void StoreBehindDecoder(uint32_t slot, const Tensor& codes, int axis) {
     Ints order = Iota(0, codes.rank());
     std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
     SetData(slot, axis == 0 ? codes : codes.Transposed(order));
-    const Tensor argument =
-        Tensor::FromInts(DType::kInt32, {codes.rank()}, axis == 0 ? codes.dims() : Inverse(order));
-    const Indices inputs = {slot, AddSlot(DType::kInt32, argument.dims(), argument)};
-    decoders_[slot] = {
-        {.attributes = {{"_op", axis == 0 ? "Reshape" : "Transpose"}}, .inputs = inputs},
-        codes.dims()};
+    const Tensor back = Tensor::FromInts(DType::kInt32, {codes.rank()}, Inverse(order));
+    const Indices inputs = {slot, AddSlot(DType::kInt32, back.dims(), back)};
+    decoders_[slot] = {{.attributes = {{"_op", "Transpose"}}, .inputs = inputs}, codes.dims()};
   }
 
   // Each subgraph decodes a weight once, right before its first use.

@@ -18,17 +18,19 @@ bool IsOnGrid(Value x) {
                                 product->input(0).producer(op::kRound) != nullptr);
 }
 
-bool IsOnlyFor(const OpDef& op, Value x) {
-  return std::ranges::all_of(x.uses(), [&](const Use& use) { return use.user->Is(op); });
+bool HasUser(Value x, const OpDef& op) {
+  return std::ranges::any_of(x.uses(), [&](const Use& use) { return use.user->Is(op); });
 }
 
 // For the symmetric int8 weights of --quantize, with one scale for each channel.
 Values LowerWeights(const Node& node, Emitter& onnx) {
   const Value codes = node.input(0);
   const Value weights = node.output();
-  // The runtime folds these two when it loads. It would repeat a DequantizeLinear of the whole
-  // table on every run, for the few rows that are looked up.
-  if (IsOnlyFor(op::kGather, weights)) {
+  const bool meets_product = HasUser(weights, op::kMatMul);
+  // No runtime has a use for the codes of a table or a recurrent layer. This one folds these two
+  // nodes when it loads, but would repeat a DequantizeLinear of the whole weight on every run.
+  if (!meets_product && !HasUser(weights, op::kConv) && !HasUser(weights, op::kConvTranspose) &&
+      !HasUser(weights, op::kCast)) {
     const Value levels = onnx.As("Cast", {codes}, {{"to", DType::kFloat32}})[0];
     return onnx.As("Mul", {levels, node.input(1)});
   }
@@ -38,8 +40,7 @@ Values LowerWeights(const Node& node, Emitter& onnx) {
                              : onnx.As("DequantizeLinear", {codes, Flatten(node.input(1))},
                                        {{"axis", axis + codes.rank()}});
   // Of a product it would make a kernel that rounds the other operand too.
-  const bool meets_no_product = IsOnlyFor(op::kConv, weights) || IsOnlyFor(op::kCast, weights);
-  return {meets_no_product ? results[0] : onnx.Barrier(results[0])};
+  return {meets_product ? onnx.Barrier(results[0]) : results[0]};
 }
 
 Values LowerLinear(const Node& node, Emitter& onnx) {
