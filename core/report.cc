@@ -152,6 +152,12 @@ void AddVerification(const Module& module, const Verification& verification, v1:
     message.set_error(output.error.value_or(0));
     message.set_has_expected(output.error_from_expected.has_value());
     message.set_error_from_expected(output.error_from_expected.value_or(0));
+    message.set_magnitude(output.magnitude);
+    for (const Verification::Cost& cost : output.costs) {
+      v1::ShrinkingCost& added = *message.add_costs();
+      added.set_step(cost.step);
+      added.set_error(cost.error);
+    }
   }
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kMaxWeights = 10;
 constexpr int kMaxOpsOfScope = 40;
-constexpr size_t kMaxSourcesOfWeight = 16;
+constexpr size_t kMaxSourcesOfWeight = 100;
 constexpr int kNone = -1;
 
 // TensorFlow's own ops for the two ends of a graph.
@@ -141,14 +141,22 @@ Repeated<v1::Scope> ScopeMessages(const std::vector<NamedNode>& nodes) {
   return messages;
 }
 
-// A weight that was folded or fused has several sources, of which the stored one names it best.
-std::string NameOfWeight(const Node& constant) {
-  const std::vector<const Source*> sources =
-      constant.module().SourcesOf(constant.origin(), kMaxSourcesOfWeight);
-  for (const Source* source : sources) {
-    if (source->op == "Const" || source->op.starts_with("Var")) return source->name;
+// The first of a node's sources whose op has one of `words` in its name; null if there is none.
+const Source* SourceWith(const Node& node, std::initializer_list<std::string_view> words) {
+  for (const Source* source : node.module().SourcesOf(node.origin(), kMaxSourcesOfWeight)) {
+    if (tf::HasAny(source->op, words)) return source;
   }
-  return sources.empty() ? "" : sources.front()->name;
+  return nullptr;
+}
+
+// A weight that other ops were folded into has lost its own name, and gets that of its layer.
+std::string NameOfWeight(const Node& constant) {
+  const Source* source = SourceWith(constant, {"Const", "Var"});
+  if (source == nullptr) {
+    source = SourceWith(*constant.output().uses().front().user, {"Conv", "MatMul", "Einsum"});
+  }
+  if (source == nullptr) source = SourceWith(constant, {""});
+  return source == nullptr ? "" : source->name;
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <functional>
 #include <iterator>
+#include <limits>
+#include <map>
 #include <string_view>
 #include <tuple>
 #include <unordered_map>
@@ -22,6 +24,7 @@ constexpr int kUsualGroups = 30;
 constexpr int kMaxEnds = 16;
 // A scope this small is a layer, which says more than its ops do, unless there are few.
 constexpr size_t kNodesOfLayer = 6;
+constexpr size_t kMaxNodesOfLayer = 120;
 constexpr int kFewGroups = 3;
 // The most runs that a graph with no telling names is cut into.
 constexpr int kMaxRuns = 16;
@@ -84,6 +87,47 @@ class Inside {
       if (shared_words_[i - 1] < words) starts.push_back(i);
     }
     return starts.empty() ? Groups() : Runs(starts);
+  }
+
+  // At most `most` runs that each end with the same kind of scope ("add", "add_1"...), as the
+  // blocks of a network do. Of the kinds that recur evenly, it takes the one that the fewest
+  // tensors pass.
+  Groups ByRepetition(int most) const {
+    std::map<std::string_view, std::vector<size_t>> starts_after;
+    for (size_t i = 1; i < scopes_.size(); ++i) {
+      const std::string_view name = OwnName(i - 1);
+      starts_after[name.substr(0, name.find_last_not_of("_0123456789") + 1)].push_back(i);
+    }
+    const std::vector<int> crossing = Crossing();
+    Groups best;
+    double fewest = std::numeric_limits<double>::max();
+    for (const auto& [kind, starts] : starts_after) {
+      if (std::ssize(starts) < kFewGroups || std::ssize(starts) >= most) continue;
+      size_t longest = scopes_.size() - starts.back();
+      double passing = 0;
+      for (size_t i = 0; i < starts.size(); ++i) {
+        longest = std::max(longest, starts[i] - (i == 0 ? 0 : starts[i - 1]));
+        // An activation belongs to the layer before it.
+        const bool parts_a_layer = nodes_[scopes_[starts[i]].nodes.front()].op.starts_with("Relu");
+        passing += crossing[starts[i]] + (parts_a_layer ? 0.5 : 0);
+      }
+      passing /= static_cast<double>(starts.size());
+      if (longest * starts.size() > 2 * scopes_.size() || passing >= fewest) continue;
+      fewest = passing;
+      best = Runs(starts);
+    }
+    return best;
+  }
+
+  // Whether it is a layer: a few dozen ops, most of them in no scope of their own.
+  bool IsLayer() const {
+    size_t count = 0;
+    size_t loose = 0;
+    for (const ScopeGroup& scope : scopes_) {
+      count += scope.nodes.size();
+      if (scope.nodes.size() == 1 && nodes_[scope.nodes[0]].name == scope.name) ++loose;
+    }
+    return count <= kMaxNodesOfLayer && 2 * loose >= scopes_.size();
   }
 
   // At most `most` runs of much the same length, cut where few tensors cross.
@@ -190,9 +234,11 @@ bool OpenLargest(const std::vector<NamedNode>& nodes, Groups& groups) {
   if (room < 2) return false;
   for (auto group = groups.begin(); group != small; ++group) {
     const Inside inside(nodes, *group);
+    if (groups.size() > 1 && inside.IsLayer()) return false;
     Groups parts = inside.ByName(room);
-    if (parts.empty() && 3 * largest > nodes.size()) {
-      parts = inside.ByLength(std::min(room, kMaxRuns));
+    if (3 * largest > nodes.size()) {
+      if (parts.empty()) parts = inside.ByRepetition(room);
+      if (parts.empty()) parts = inside.ByLength(std::min(room, kMaxRuns));
     }
     if (parts.empty()) return false;
     std::ranges::move(parts, std::back_inserter(next));

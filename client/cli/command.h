@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "client/client.h"
@@ -11,11 +12,15 @@
 
 namespace thaw::cli {
 
-struct Command {
-  enum class Action : uint8_t { kConvert, kInspect, kListPasses, kShowHelp, kShowVersion };
+// As a path: standard input or output.
+inline constexpr std::string_view kStandardStream = "-";
 
-  Action action = Action::kShowHelp;
-  std::string help;
+struct Command {
+  enum class Action : uint8_t { kConvert, kInspect, kListPasses, kPrint, kShowVersion };
+
+  Action action = Action::kPrint;
+  // What to print: help, or a script for a shell.
+  std::string text;
 
   std::string model;
   v1::ConvertOptions options;
@@ -25,17 +30,16 @@ struct Command {
   bool verbose = false;
 
   std::string output;
-  // Empty for none, "-" for standard output.
-  std::string report;
+  std::vector<std::string> reports;
   // The paths of --verify-data and --dump-ir; empty for none.
   std::string verify_data;
   std::string dump_folder;
 
-  // In place of `model`, `output` and `report`, for --output-dir.
+  // In place of `model`, `output` and `reports`, for --output-dir.
   struct Item {
     std::string model;
     std::string output;
-    std::string report;
+    std::vector<std::string> reports;
   };
   std::vector<Item> batch;
   std::string output_folder;

@@ -61,11 +61,34 @@ Json ObjectOf(const Message& message) {
   return object;
 }
 
+std::string Printed(const Json& json) {
+  return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+}
+
 }  // namespace
 
-std::string ToJson(const Message& message) {
-  return ObjectOf(message).dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) +
-         "\n";
+std::string ToJson(const Message& message) { return Printed(ObjectOf(message)); }
+
+std::string ToJson(const std::vector<Outcome>& outcomes) {
+  Json array = Json::array();
+  for (const Outcome& outcome : outcomes) {
+    array.push_back({{"model", outcome.model},
+                     {"output", outcome.output},
+                     {"exit_status", static_cast<int>(outcome.status)},
+                     {"report", ObjectOf(outcome.report)}});
+  }
+  return Printed(array);
+}
+
+std::string ToJson(const std::vector<PassInfo>& passes) {
+  Json array = Json::array();
+  for (const PassInfo& pass : passes) {
+    array.push_back({{"name", pass.name},
+                     {"summary", pass.summary},
+                     {"required", pass.is_required},
+                     {"rules", pass.rules}});
+  }
+  return Printed(array);
 }
 
 }  // namespace thaw::cli

@@ -1,4 +1,6 @@
 // The thaw command.
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <csignal>
@@ -14,13 +16,19 @@
 #include "client/cli/command.h"
 #include "client/cli/console.h"
 #include "client/cli/describe.h"
+#include "client/cli/destinations.h"
 #include "client/cli/heap.h"
 #include "client/cli/json.h"
+#include "client/cli/new_folder.h"
 #include "client/cli/option_values.h"
+#include "client/cli/outcome.h"
+#include "client/cli/report_page.h"
 #include "client/cli/result_sink.h"
+#include "client/cli/usage.h"
 #include "client/client.h"
 #include "core/base/cpus.h"
 #include "core/base/file_sink.h"
+#include "core/base/interruption.h"
 #include "core/base/local_model.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -28,11 +36,6 @@
 
 namespace thaw::cli {
 namespace {
-
-constexpr int kDone = 0;
-constexpr int kRefused = 1;
-constexpr int kWrongUsage = 2;
-constexpr int kServerUnavailable = 3;
 
 // Who converts: servers, or else this process with so many threads.
 struct Engine {
@@ -54,7 +57,8 @@ Environment LocalEnvironment(const Engine& engine) {
 
 CallObserver ObserverFor(Console& console) {
   return {.on_progress = std::bind_front(&Console::OnProgress, &console),
-          .on_diagnostic = std::bind_front(&Console::OnDiagnostic, &console)};
+          .on_diagnostic = std::bind_front(&Console::OnDiagnostic, &console),
+          .on_refusal = std::bind_front(&Console::OnRefusal, &console)};
 }
 
 absl::Status PrintResult(std::string_view text) {
@@ -84,7 +88,7 @@ std::pair<const char*, const char*> AdviceFor(const absl::Status& status) {
 }
 
 // Says why the command failed, unless the converter has, and returns the exit status.
-int Fail(const Command& command, const absl::Status& status, Console& console) {
+ExitStatus Fail(const Command& command, const absl::Status& status, Console& console) {
   v1::Diagnostic diagnostic;
   diagnostic.set_severity(v1::SEVERITY_ERROR);
   const bool is_about_model = absl::IsInvalidArgument(status) ||
@@ -109,32 +113,17 @@ int Fail(const Command& command, const absl::Status& status, Console& console) {
   return kRefused;
 }
 
-// Where --report goes, if anywhere.
-class ReportWriter {
- public:
-  ReportWriter(const std::string& path, const std::vector<FileId>& inputs)
-      : path_(path), sink_(path, inputs) {}
-
-  absl::Status CheckDestination() const {
-    return is_file() ? sink_.CheckDestination() : absl::OkStatus();
-  }
-
-  absl::Status Write(const v1::Report& report) {
-    if (path_.empty()) return absl::OkStatus();
-    const std::string json = ToJson(report);
-    if (!is_file()) return PrintResult(json);
-    const absl::StatusOr<int> file = sink_.Create(path_, std::ssize(json));
-    THAW_RETURN_IF_ERROR(file.status());
-    THAW_RETURN_IF_ERROR(sink_.Write(*file, 0, json));
-    return sink_.Commit();
-  }
-
- private:
-  bool is_file() const { return !path_.empty() && path_ != "-"; }
-
-  std::string path_;
-  FileSink sink_;
-};
+absl::Status WriteReport(const std::string& path, const std::vector<FileId>& inputs,
+                         const Outcome& outcome) {
+  const std::string text =
+      IsPage(path) ? ReportPage(outcome, GetCapabilities().version) : ToJson(outcome.report);
+  if (path == kStandardStream) return PrintResult(text);
+  FileSink sink(path, inputs);
+  const absl::StatusOr<int> file = sink.Create(path, std::ssize(text));
+  THAW_RETURN_IF_ERROR(file.status());
+  THAW_RETURN_IF_ERROR(sink.Write(*file, 0, text));
+  return sink.Commit();
+}
 
 // The data to verify on goes along as one more file.
 absl::StatusOr<LocalModel> MapInputs(const Command& command) {
@@ -151,11 +140,6 @@ absl::StatusOr<LocalModel> MapInputs(const Command& command) {
 
 absl::StatusOr<v1::Report> ConvertToFile(const Command& command, const Engine& engine,
                                          const LocalModel& model, Console& console) {
-  if (command.options.has_split()) {
-    std::error_code shown_by_the_sink;
-    std::filesystem::create_directories(std::filesystem::path(command.output).parent_path(),
-                                        shown_by_the_sink);
-  }
   ResultSink sink(command, model.ids);
   THAW_RETURN_IF_ERROR(sink.CheckDestination());
   absl::StatusOr<v1::Report> report =
@@ -167,59 +151,81 @@ absl::StatusOr<v1::Report> ConvertToFile(const Command& command, const Engine& e
   return report;
 }
 
-int RunConvert(const Command& command, const Engine& engine) {
+// Makes a split's folder, and checks that the reports can be written.
+absl::Status Prepare(const Command& command, const std::vector<FileId>& inputs, NewFolder& folder) {
+  if (command.options.has_split()) {
+    THAW_RETURN_IF_ERROR(folder.Make(std::filesystem::path(command.output).parent_path()));
+  }
+  for (const std::string& path : command.reports) {
+    THAW_RETURN_IF_ERROR(FileSink(path, inputs).CheckDestination());
+  }
+  return absl::OkStatus();
+}
+
+Outcome RunConvert(const Command& command, const Engine& engine) {
   const std::string label = command.output_folder.empty() ? "" : command.model;
   Console console(command.quiet, command.verbose, label);
+  Outcome outcome = {
+      .model = command.model == kStandardStream ? "standard input" : command.model,
+      .output = command.output == kStandardStream ? "standard output" : command.output};
   const absl::StatusOr<LocalModel> model = MapInputs(command);
-  ReportWriter writer(command.report, model.ok() ? model->ids : std::vector<FileId>());
-  if (const absl::Status status = writer.CheckDestination(); !status.ok()) {
-    return Fail(command, status, console);
-  }
+  const std::vector<FileId> inputs = model.ok() ? model->ids : std::vector<FileId>();
+  NewFolder folder;
+  const absl::Status prepared = Prepare(command, inputs, folder);
+  const absl::Status& ready = prepared.ok() ? model.status() : prepared;
 
   absl::StatusOr<v1::Report> report =
-      model.ok() ? ConvertToFile(command, engine, *model, console) : model.status();
-  int exit_status = kDone;
+      ready.ok() ? ConvertToFile(command, engine, *model, console) : ready;
+  outcome.seconds = console.seconds();
   if (report.ok()) {
-    console.Remark(Describe(*report, command.output, console.seconds(), command.verbose));
+    outcome.report = *std::move(report);
+    console.Remark(Describe(outcome.report, outcome.output, outcome.seconds, command.verbose,
+                            console.palette()));
   } else {
-    exit_status = Fail(command, report.status(), console);
-    report = v1::Report();
-    report->mutable_diagnostics()->Add(console.diagnostics().begin(), console.diagnostics().end());
+    outcome.status = Fail(command, report.status(), console);
+    outcome.report = console.ReportOfFailure();
   }
-  console.ClearBar();
-  if (const absl::Status status = writer.Write(*report); !status.ok()) {
-    Console fresh(command.quiet, command.verbose, label);
-    return Fail(command, status, fresh);
+  Console::ClearBar();
+  for (const std::string& path : command.reports) {
+    if (!prepared.ok() && path != kStandardStream) continue;
+    if (const absl::Status status = WriteReport(path, inputs, outcome); !status.ok()) {
+      Console fresh(command.quiet, command.verbose, label);
+      outcome.status = Fail(command, status, fresh);
+    }
   }
-  return exit_status;
+  return outcome;
+}
+
+ExitStatus Print(const Command& command, std::string_view text) {
+  const absl::Status printed = PrintResult(text);
+  if (printed.ok()) return kDone;
+  Console console(command.quiet, command.verbose);
+  return Fail(command, printed, console);
 }
 
 // Goes on past a failure, and returns the highest exit status.
-int RunBatch(Command command) {
-  std::error_code error;
-  std::filesystem::create_directories(command.output_folder, error);
-  if (error) {
+ExitStatus RunBatch(Command command) {
+  NewFolder folder;
+  if (const absl::Status status = folder.Make(command.output_folder); !status.ok()) {
     Console console(command.quiet, command.verbose);
-    return Fail(command,
-                absl::FailedPreconditionError(Escaped(Cat(
-                    "'", command.output_folder, "': cannot make the folder: ", error.message()))),
-                console);
+    return Fail(command, status, console);
   }
   const std::vector<Command::Item> items = std::exchange(command.batch, {});
   Engine engine(command);
   const int jobs = std::min<int>(command.jobs > 0 ? command.jobs : UsableCpus(), std::ssize(items));
   engine.threads = std::max(1, engine.threads / jobs);
 
-  std::vector<int> statuses(items.size());
+  std::vector<Outcome> outcomes(items.size());
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     Command one = command;
     for (size_t i = next++; i < items.size(); i = next++) {
       one.model = items[i].model;
       one.output = items[i].output;
-      one.report = items[i].report;
-      one.options.set_output_name(Escaped(std::filesystem::path(one.output).filename().native()));
-      statuses[i] = RunConvert(one, engine);
+      one.reports = items[i].reports;
+      one.options.set_output_name(OutputName(one.output, one.options.format()));
+      Outcome outcome = RunConvert(one, engine);
+      outcomes[i] = command.json ? std::move(outcome) : Outcome{.status = outcome.status};
     }
   };
   {
@@ -227,10 +233,11 @@ int RunBatch(Command command) {
     for (int i = 1; i < jobs; ++i) others.emplace_back(work);
     work();
   }
-  if (const size_t failed = items.size() - std::ranges::count(statuses, kDone); failed > 0) {
+  const size_t failed = items.size() - std::ranges::count(outcomes, kDone, &Outcome::status);
+  if (failed > 0)
     std::fprintf(stderr, "%zu of %zu models were not converted\n", failed, items.size());
-  }
-  return std::ranges::max(statuses);
+  return std::max(std::ranges::max_element(outcomes, {}, &Outcome::status)->status,
+                  command.json ? Print(command, ToJson(outcomes)) : kDone);
 }
 
 absl::StatusOr<v1::Inspection> InspectPath(const Command& command, Console& console) {
@@ -245,48 +252,44 @@ absl::StatusOr<v1::Inspection> InspectPath(const Command& command, Console& cons
                  LocalEnvironment(engine));
 }
 
-int RunInspect(const Command& command) {
+ExitStatus RunInspect(const Command& command) {
   Console console(command.quiet, command.verbose);
-  absl::StatusOr<v1::Inspection> inspection = InspectPath(command, console);
-  console.ClearBar();
-  int exit_status = kDone;
+  const absl::StatusOr<v1::Inspection> inspection = InspectPath(command, console);
+  Console::ClearBar();
   if (!inspection.ok()) {
-    exit_status = Fail(command, inspection.status(), console);
-    if (!command.json) return exit_status;
-    inspection = v1::Inspection();
-    inspection->mutable_diagnostics()->Add(console.diagnostics().begin(),
-                                           console.diagnostics().end());
+    const ExitStatus status = Fail(command, inspection.status(), console);
+    v1::Inspection failure;
+    *failure.mutable_diagnostics() = console.ReportOfFailure().diagnostics();
+    return command.json ? std::max(status, Print(command, ToJson(failure))) : status;
   }
-  std::string text;
-  if (command.json) {
-    text = ToJson(*inspection);
-  } else {
-    text = command.graph_json ? inspection->graph_json() + "\n" : Describe(*inspection);
-  }
-  const absl::Status printed = PrintResult(text);
-  return printed.ok() ? exit_status : Fail(command, printed, console);
+  if (command.json) return Print(command, ToJson(*inspection));
+  return Print(command, command.graph_json ? inspection->graph_json() + "\n"
+                                           : Describe(*inspection, Palette(STDOUT_FILENO)));
 }
 
-int Run(const std::vector<std::string>& arguments) {
+ExitStatus Run(const std::vector<std::string>& arguments) {
   Command command;
   try {
     command = ParseCommand(arguments);
   } catch (const UsageError& error) {
-    std::fprintf(stderr, "error: %s\nRun 'thaw convert --help' or 'thaw inspect --help'.\n",
-                 Escaped(error.what()).c_str());
+    const std::string text = Cat(Palette(STDERR_FILENO)(Palette::Colour::kRed, "error:"), " ",
+                                 Escaped(error.what()), "\n", HelpHint(arguments));
+    std::fputs(text.c_str(), stderr);
     return kWrongUsage;
   }
   switch (command.action) {
     case Command::Action::kConvert:
-      return command.batch.empty() ? RunConvert(command, Engine(command)) : RunBatch(command);
+      return command.batch.empty() ? RunConvert(command, Engine(command)).status
+                                   : RunBatch(command);
     case Command::Action::kInspect:
       return RunInspect(command);
     case Command::Action::kListPasses:
-      return PrintResult(Describe(ListPasses())).ok() ? kDone : kRefused;
-    case Command::Action::kShowHelp:
-      return PrintResult(command.help).ok() ? kDone : kRefused;
+      return Print(command, command.json ? ToJson(ListPasses())
+                                         : Describe(ListPasses(), Palette(STDOUT_FILENO)));
+    case Command::Action::kPrint:
+      return Print(command, command.text);
     case Command::Action::kShowVersion:
-      return PrintResult(Cat("thaw ", GetCapabilities().version, "\n")).ok() ? kDone : kRefused;
+      return Print(command, Cat("thaw ", GetCapabilities().version, "\n"));
   }
   return kWrongUsage;
 }
@@ -298,5 +301,6 @@ int main(int argc, char** argv) {
   thaw::cli::PrepareHeapForLargeGraphs();
   // A limit on file size then fails the write, with a message, instead of ending the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  thaw::StopCleanlyOnSignals(thaw::cli::Console::ClearBar);
   return thaw::cli::Run({argv + 1, argv + argc});
 }

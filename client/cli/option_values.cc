@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <utility>
 
@@ -74,6 +75,13 @@ std::vector<std::string_view> SplitOutsideBrackets(std::string_view text) {
 }
 
 }  // namespace
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string Keyword(std::string_view text) { return absl::AsciiStrToLower(Trimmed(text)); }
 
 std::vector<std::string> SplitList(std::string_view text) {
   std::vector<std::string> items;

@@ -16,6 +16,12 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The value of an environment variable; empty if it is not set.
+std::string Variable(const char* name);
+
+// Trimmed, and in lower case.
+std::string Keyword(std::string_view text);
+
 // Splits at the commas that are outside brackets, trims the items and drops empty ones.
 std::vector<std::string> SplitList(std::string_view text);
 

@@ -23,13 +23,8 @@ absl::StatusOr<FileSink*> ResultSink::SinkFor(std::string_view name) {
   name.remove_prefix(prefix.size());
   if (!IsNameOfDump(name)) return &model_;
 
+  THAW_RETURN_IF_ERROR(dump_folder_.Make(command_.dump_folder));
   const std::filesystem::path folder = command_.dump_folder;
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    return absl::FailedPreconditionError(
-        Escaped(Cat("'", command_.dump_folder, "': cannot make the folder: ", error.message())));
-  }
   return dumps_.emplace_back(std::make_unique<FileSink>(folder / name, inputs_)).get();
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/cli/command.h"
+#include "client/cli/new_folder.h"
 #include "core/base/file_sink.h"
 
 namespace thaw::cli {
@@ -29,6 +30,7 @@ class ResultSink final : public ModelSink {
 
   const Command& command_;
   std::vector<FileId> inputs_;
+  NewFolder dump_folder_;
   FileSink model_;
   std::vector<std::unique_ptr<FileSink>> dumps_;
   // Each file's sink, and its number there.

@@ -4,7 +4,6 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cmath>
-#include <cstdlib>
 #include <functional>
 #include <vector>
 
@@ -27,11 +26,6 @@ std::string FirstToken(const std::string& origin, const std::string& text) {
   const std::vector<std::string> tokens = Checked(origin, ParseTokens(text));
   if (tokens.empty()) throw UsageError(Cat(origin, " holds no token"));
   return tokens.front();
-}
-
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include <random>
 #include <utility>
 
+#include "core/base/interruption.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -21,10 +22,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr mode_t kNewFileMode = 0666;
+constexpr std::string_view kStandardOutput = "-";
 
 // Every failure of the sink has one code, whatever errno was, and names the file.
 absl::Status Failure(std::string_view path, std::string_view why) {
-  return absl::FailedPreconditionError(Escaped(Cat("'", path, "': ", why)));
+  return absl::FailedPreconditionError(Escaped(
+      path == kStandardOutput ? Cat("standard output: ", why) : Cat("'", path, "': ", why)));
 }
 
 absl::Status About(std::string_view path, const absl::Status& status) {
@@ -34,7 +37,7 @@ absl::Status About(std::string_view path, const absl::Status& status) {
 struct Destination {
   // Absolute, with links followed.
   fs::path path;
-  // A device or a pipe.
+  // Standard output, a device or a pipe.
   bool is_stream = false;
   // The permissions of the file that is there now.
   std::optional<mode_t> mode;
@@ -43,13 +46,16 @@ struct Destination {
 absl::StatusOr<Destination> FindDestination(const std::string& path,
                                             const std::vector<FileId>& inputs) {
   Destination destination{.path = path};
-  if (struct stat info{}; stat(path.c_str(), &info) == 0) {
+  const bool is_standard = path == kStandardOutput;
+  struct stat info{};
+  if ((is_standard ? fstat(STDOUT_FILENO, &info) : stat(path.c_str(), &info)) == 0) {
     if (S_ISDIR(info.st_mode)) return Failure(path, "is a folder; give the name of a file");
-    if (std::count(inputs.begin(), inputs.end(), FileId{info.st_dev, info.st_ino}) > 0) {
+    if (S_ISREG(info.st_mode) && std::ranges::count(inputs, FileId{info.st_dev, info.st_ino}) > 0) {
       return Failure(path, "is a file of the model itself, and will not be overwritten");
     }
-    if (access(path.c_str(), W_OK) != 0) return About(path, SystemError("cannot replace"));
-    destination.is_stream = !S_ISREG(info.st_mode);
+    if (!is_standard && access(path.c_str(), W_OK) != 0)
+      return About(path, SystemError("cannot replace"));
+    destination.is_stream = is_standard || !S_ISREG(info.st_mode);
     if (destination.is_stream) return destination;
     destination.mode = info.st_mode & ACCESSPERMS;
   } else if (errno != ENOENT) {
@@ -81,13 +87,9 @@ class FileSink::PendingFile {
  public:
   PendingFile(std::string path, Destination destination, int64_t size)
       : path_(std::move(path)), destination_(std::move(destination)), size_(size) {}
-  PendingFile(const PendingFile&) = delete;
-  PendingFile& operator=(const PendingFile&) = delete;
-  ~PendingFile() {
-    if (!hidden_.empty()) unlink(hidden_.c_str());
-  }
 
   const std::string& path() const { return path_; }
+  bool is_stream() const { return destination_.is_stream; }
 
   absl::Status Open() {
     if (destination_.is_stream) {
@@ -99,8 +101,9 @@ class FileSink::PendingFile {
     const fs::path folder = destination_.path.parent_path();
     file_ = File(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kNewFileMode));
     if (!file_.is_open() && errno == EOPNOTSUPP) {  // As on NFS.
-      hidden_ = HiddenNameBeside(destination_.path);
-      file_ = File(open(hidden_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, kNewFileMode));
+      const Uninterrupted step;
+      hidden_.emplace(HiddenNameBeside(destination_.path));
+      file_ = File(open(hidden_->c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, kNewFileMode));
     }
     if (!file_.is_open()) return SystemError("cannot create");
     if (destination_.mode && fchmod(file_.descriptor(), *destination_.mode) != 0) {
@@ -119,10 +122,11 @@ class FileSink::PendingFile {
   // Does all that can fail for lack of space, and leaves the destination as it is.
   absl::Status Stage() {
     if (destination_.is_stream) return absl::OkStatus();
-    if (hidden_.empty()) {
-      hidden_ = HiddenNameBeside(destination_.path);
+    if (!hidden_) {
+      const Uninterrupted step;
+      hidden_.emplace(HiddenNameBeside(destination_.path));
       const std::string self = Cat("/proc/self/fd/", file_.descriptor());
-      if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, hidden_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, hidden_->c_str(), AT_SYMLINK_FOLLOW) != 0) {
         return SystemError("cannot create");
       }
     }
@@ -130,15 +134,15 @@ class FileSink::PendingFile {
   }
 
   absl::Status Publish() {
-    if (destination_.is_stream) {
-      const File stream(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!hidden_) {
+      const File stream(path_ == kStandardOutput ? dup(STDOUT_FILENO)
+                                                 : open(path_.c_str(), O_WRONLY | O_CLOEXEC));
       if (!stream.is_open()) return SystemError("cannot open");
       const absl::StatusOr<Buffer> content = file_.Map();
       return content.ok() ? stream.Append(content->bytes()) : content.status();
     }
-    if (rename(hidden_.c_str(), destination_.path.c_str()) != 0)
+    if (rename(hidden_->c_str(), destination_.path.c_str()) != 0)
       return SystemError("cannot create");
-    hidden_.clear();
     return absl::OkStatus();
   }
 
@@ -147,7 +151,8 @@ class FileSink::PendingFile {
   Destination destination_;
   int64_t size_;
   File file_;
-  fs::path hidden_;
+  // Once staged, every file but a stream has it.
+  std::optional<TransientPath> hidden_;
 };
 
 FileSink::FileSink(std::string path, std::vector<FileId> inputs)
@@ -160,15 +165,15 @@ absl::Status FileSink::CheckDestination() const { return FindDestination(path_, 
 absl::StatusOr<int> FileSink::Create(std::string_view name, int64_t size) {
   std::string path = path_;
   if (!files_.empty()) {
+    if (files_.front()->is_stream()) {
+      return Failure(path_, "is a device or a pipe, but the result has several files");
+    }
     path = fs::path(path_).replace_filename(name);
     const bool is_plain = name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
     const bool is_new = std::none_of(files_.begin(), files_.end(),
                                      [&](const auto& file) { return file->path() == path; });
     if (!is_plain || !is_new || !IsNamedAfter(name, path_)) {
       return Failure(name, Cat("is not a name for a further file of '", path_, "'"));
-    }
-    if (std::error_code missing; fs::is_other(path_, missing)) {
-      return Failure(path_, "is a device or a pipe, but the result has several files");
     }
   }
   absl::StatusOr<Destination> destination = FindDestination(path, inputs_);
@@ -186,6 +191,9 @@ absl::Status FileSink::Write(int file, int64_t offset, std::string_view bytes) {
 
 absl::Status FileSink::Commit() {
   for (const auto& file : files_) THAW_RETURN_IF_ERROR(About(file->path(), file->Stage()));
+  // A stream may wait for its reader without end.
+  std::optional<Uninterrupted> step;
+  if (std::ranges::none_of(files_, &PendingFile::is_stream)) step.emplace();
   for (; !files_.empty(); files_.pop_back()) {
     THAW_RETURN_IF_ERROR(About(files_.back()->path(), files_.back()->Publish()));
   }

@@ -14,9 +14,9 @@
 namespace thaw {
 
 // The first file goes to `path`, whatever its name. The others go beside it, and each must be named
-// as it is plus a suffix ("model.onnx.data"), so whoever names them cannot reach any other file.
-// Nothing on disk changes before Commit. A path that is a device or a pipe is written to, never
-// replaced.
+// as it is plus a suffix ("model.onnx.data") or as a part of it ("model.part0.onnx" for
+// "model.json"), so whoever names them cannot reach any other file. Nothing on disk changes before
+// Commit. A device, a pipe, or standard output ("-") is written to, never replaced.
 class FileSink final : public ModelSink {
  public:
   // Refuses to replace any of `inputs`.

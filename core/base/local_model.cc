@@ -128,7 +128,9 @@ class Gatherer {
   explicit Gatherer(const Limits& limits) : limits_(limits) {}
 
   LocalModel Gather(const fs::path& path) && {
-    if (fs::is_directory(path)) {
+    if (path == "-") {
+      AddStandardInput();
+    } else if (fs::is_directory(path)) {
       AddFolder(path);
     } else {
       given_ = FolderOf(path) / path.filename();
@@ -140,6 +142,20 @@ class Gatherer {
   }
 
  private:
+  void AddStandardInput() {
+    const std::string name = "standard input";
+    File file(dup(STDIN_FILENO));
+    struct stat info{};
+    if (fstat(file.descriptor(), &info) != 0) Check(SystemError("cannot open"), name);
+    if (!S_ISREG(info.st_mode) || lseek(file.descriptor(), 0, SEEK_CUR) != 0) {
+      file = CopyOfPipe(file, name);
+    }
+    absl::StatusOr<Buffer> content = file.Map();
+    Check(content.status(), name);
+    model_.source.files.push_back({.name = name, .content = *std::move(content)});
+    model_.ids.push_back({.device = info.st_dev, .inode = info.st_ino});
+  }
+
   void AddByFile(const fs::path& path) {
     const fs::path folder = FolderOf(path);
     const std::string name = path.filename();
@@ -174,6 +190,7 @@ class Gatherer {
       return;
     }
     const Names candidates = ModelsIn(folder);
+    RefuseIfOnlyHuggingFace(folder, candidates);
     if (candidates.size() > 1) {
       Refuse(Code::kAmbiguousChoice,
              Cat(Quoted(folder), " holds several models: ", Escaped(Join(candidates))),
@@ -193,6 +210,22 @@ class Gatherer {
     } else {
       Add(folder, name);
     }
+  }
+
+  static void RefuseIfOnlyHuggingFace(const fs::path& folder, const Names& candidates) {
+    const auto is_weights = [](std::string_view name) {
+      return name.starts_with("tf_model") || name.ends_with(".safetensors") ||
+             name.starts_with("pytorch_model");
+    };
+    if (!IsPresent(folder / "config.json") || !std::ranges::all_of(candidates, is_weights)) return;
+    const Names names = List(folder);
+    const auto weights = std::ranges::find_if(names, is_weights);
+    if (weights == names.end()) return;
+    Refuse(Code::kForeignFormat,
+           Cat("the folder ", Quoted(folder), " is a Hugging Face model: ", Quoted(*weights),
+               " holds weights but no graph"),
+           "load it with TFAutoModel.from_pretrained, call save_pretrained(DIR, saved_model=True), "
+           "and convert DIR/saved_model");
   }
 
   // The entries of `folder` that could be meant by it.
@@ -257,6 +290,10 @@ class Gatherer {
 
   void AddCheckpoint(const fs::path& folder, const std::string& prefix) {
     const std::optional<std::string> graph = GraphOfCheckpoint(folder, prefix);
+    if (!graph && prefix == "variables" && SavedModelIn(folder / "..")) {
+      Refuse(Code::kForeignFormat, Cat(Quoted(folder), " holds only the weights of a SavedModel"),
+             Cat("give the SavedModel's folder, ", Quoted((folder / "..").lexically_normal())));
+    }
     if (!graph) {
       Refuse(Code::kForeignFormat,
              Cat("the checkpoint ", Quoted(folder / prefix),

@@ -18,7 +18,7 @@ struct LocalModel {
 };
 
 // Maps the files of the model at `path`, and no others. `path` is one of:
-//   a file, or a pipe;
+//   a file, a pipe, or "-" for standard input;
 //   a SavedModel's folder, or its saved_model.pb or saved_model.pbtxt;
 //   a TensorFlow Serving folder, whose highest version is taken;
 //   a checkpoint's prefix, or any of its files;

@@ -44,7 +44,7 @@ def test_only_a_terminal_gets_progress_and_a_summary(thaw, tmp_path):
     piped = thaw(*arguments)
     assert (piped.returncode, piped.stdout, piped.stderr) == (0, "", "")
     ours, theirs = pty.openpty()
-    thaw(*arguments, capture_output=False, stderr=theirs)
+    thaw(*arguments, capture_output=False, stderr=theirs, env=os.environ | {"TERM": "xterm"})
     os.close(theirs)
     shown = b""
     while b"parameters" not in shown:
@@ -118,3 +118,20 @@ def test_a_full_standard_output_is_an_error(thaw):
         done = thaw("inspect", EXAMPLE, capture_output=False, stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 1
     assert "standard output" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "given", "advice"),
+    [
+        ("saved_model.pb variables/variables.index", "m/variables", "SavedModel's folder, 'm/'"),
+        ("config.json tf_model.h5", "m", "saved_model=True"),
+        ("config.json model.safetensors", "m", "'model.safetensors' holds weights"),
+    ],
+)
+def test_weights_without_their_graph(thaw, tmp_path, files, given, advice):
+    for name in files.split():
+        (tmp_path / "m" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "m" / name).touch()
+    done = thaw("inspect", given, cwd=tmp_path)
+    assert done.returncode == 1
+    assert advice in done.stderr

@@ -43,30 +43,38 @@ std::string FlagError(Strings flags) {
 }
 
 TEST(CommandTest, HasAFlagForEveryOption) {
-  const v1::ConvertOptions options = OptionsOf({"--inputs=a",
-                                                "--outputs=b",
-                                                "--signature=s",
-                                                "--tag=t",
-                                                "--use-default=c",
-                                                "--ignore-default=d",
-                                                "--set-input=e=1",
-                                                "--expose-state",
-                                                "--inputs-as-nchw=a",
-                                                "--outputs-as-nchw=b",
-                                                "--rename-inputs=x",
-                                                "--rename-outputs=y",
-                                                "--opset=13",
-                                                "--external-data",
-                                                "--allow-float32",
-                                                "--extra-domain=com.microsoft",
-                                                "--custom-ops=Op",
-                                                "--optimize=none",
-                                                "--disable-pass=layout",
-                                                "--dump-ir=ir",
-                                                "--verify-data=d.npz",
-                                                "--verify-tolerance=0.1"});
+  const Command command = ParseCommand({"split",
+                                        "m.pb",
+                                        "--output=m.json",
+                                        "--at=t",
+                                        "--outline=s",
+                                        "--precision=fp16",
+                                        "--quantize=weights",
+                                        "--detailed-report",
+                                        "--inputs=a",
+                                        "--outputs=b",
+                                        "--signature=s",
+                                        "--tag=t",
+                                        "--use-default=c",
+                                        "--ignore-default=d",
+                                        "--set-input=e=1",
+                                        "--expose-state",
+                                        "--inputs-as-nchw=a",
+                                        "--outputs-as-nchw=b",
+                                        "--rename-inputs=x",
+                                        "--rename-outputs=y",
+                                        "--opset=13",
+                                        "--external-data",
+                                        "--allow-float32",
+                                        "--extra-domain=com.microsoft",
+                                        "--custom-ops=Op",
+                                        "--optimize=none",
+                                        "--disable-pass=layout",
+                                        "--dump-ir=ir",
+                                        "--verify-data=d.npz",
+                                        "--verify-tolerance=0.1"});
   std::vector<const google::protobuf::FieldDescriptor*> fields;
-  v1::ConvertOptions::GetReflection()->ListFields(options, &fields);
+  v1::ConvertOptions::GetReflection()->ListFields(command.options, &fields);
   EXPECT_EQ(fields.size(), v1::ConvertOptions::GetDescriptor()->field_count());
 }
 
@@ -110,8 +118,44 @@ TEST(CommandTest, TakesTf2onnxSpellings) {
   EXPECT_THAT(FlagError({"--continue_on_error"}), HasSubstr("does not apply"));
 }
 
+TEST(CommandTest, TheExtensionOrTheFlagChoosesTheFormat) {
+  EXPECT_EQ(ParseCommand({"convert", "m.pb", "-o", "M.MS"}).options.format(), v1::FORMAT_MSLITE);
+  const Command batch = ParseCommand({"convert", "a.pb", "--output-dir=d", "--format=MSLite"});
+  EXPECT_EQ(batch.batch.at(0).output, "d/a.ms");
+  ExpectOptions({"--precision=FP32", "--quantize=none", "--optimize=default"}, "");
+}
+
+TEST(CommandTest, OnlyAPageAsksForDetails) {
+  ExpectOptions({"--report=r.json", "--json"}, "");
+  ExpectOptions({"--report=r.json", "--report=r.HTML"}, "detailed_report: true");
+}
+
+TEST(CommandTest, TakesOptionsAsPeopleTypeThem) {
+  ExpectOptions({"-opset", "15", "—verify", "–outputs=y"}, "opset: 15 verify: true outputs: 'y'");
+  EXPECT_TRUE(ParseCommand({"-q", "convert", "m.pb", "-output", "m.onnx"}).quiet);
+  EXPECT_EQ(ParseCommand({"convert", "m.pb", "--output-dir=~/out"}).output_folder,
+            Variable("HOME") + "/out");
+  EXPECT_EQ(ParseCommand({"inspect", "--", "-verbose"}).model, "-verbose");
+  for (const Strings& arguments : {Strings{"version"}, {"-V"}, {"convert", "--version"}}) {
+    EXPECT_EQ(ParseCommand(arguments).action, Command::Action::kShowVersion);
+  }
+}
+
 TEST(CommandTest, NamesTheMistake) {
-  EXPECT_THAT(ErrorOf({}), HasSubstr("convert, inspect or passes"));
+  EXPECT_EQ(FlagError({"--report", "--verify"}), "--report needs a value: FILE");
+  EXPECT_EQ(FlagError({"--quantize"}), "--quantize needs a value: none|weights");
+  EXPECT_EQ(FlagError({"--output=n.onnx"}), "--output is given more than once");
+  EXPECT_THAT(FlagError({"--report=r.pdf"}), HasSubstr(".html"));
+  EXPECT_THAT(ErrorOf({"split", "m.pb", "-o", "m.json"}), HasSubstr("where to split"));
+  EXPECT_THAT(ErrorOf({"split", "m.pb", "-o", "m.onnx", "--at=t"}), HasSubstr("manifest"));
+  EXPECT_THAT(ErrorOf({"split", "m.pb", "-o", "d/m.json", "--at=t", "--report=d/m.part0.onnx"}),
+              HasSubstr("file of the result"));
+  EXPECT_THAT(ErrorOf({"completion", "csh"}), HasSubstr("bash, zsh or fish"));
+  EXPECT_THAT(FlagError({"--at", "t"}), HasSubstr("'thaw split'"));
+  EXPECT_THAT(FlagError({"--precision", "int8"}), HasSubstr("fp32 or fp16"));
+  EXPECT_THAT(FlagError({"--fmk=TF"}), HasSubstr("does not apply"));
+  EXPECT_EQ(FlagError({"--xyzzy"}), "unknown option '--xyzzy'");
+  EXPECT_THAT(ErrorOf({}), HasSubstr("give a command"));
   EXPECT_THAT(ErrorOf({"m.pb"}), HasSubstr("'m.pb' is not a command"));
   EXPECT_THAT(ErrorOf({"convert", "m.pb"}), HasSubstr("-o"));
   EXPECT_THAT(ErrorOf({"inspect"}), HasSubstr("path of a model"));
