@@ -76,11 +76,8 @@ std::vector<Region> AroundForeign(const Dataflow& flow, const tf::Handover& hand
     }
   }
   std::vector<Region> parts;
-  bool follows_foreign = false;
-  for (const Dataflow::Step& stage : flow.Stages(flow.Merge(regions))) {
-    const bool is_foreign = stage.region != Dataflow::Step::kNoRegion;
-    if (!std::exchange(follows_foreign, is_foreign) || !is_foreign) parts.emplace_back();
-    parts.back().insert(parts.back().end(), stage.nodes.begin(), stage.nodes.end());
+  for (Dataflow::Step& stage : flow.Stages(flow.Waves(flow.Merge(regions)))) {
+    parts.push_back(std::move(stage.nodes));
   }
   return parts;
 }

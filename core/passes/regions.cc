@@ -316,6 +316,29 @@ std::vector<Dataflow::Step> Dataflow::Stages(std::span<const Region> regions) co
   return stages;
 }
 
+std::vector<Region> Dataflow::Waves(std::span<const Region> regions) const {
+  std::vector<Positions> waves;
+  // The earliest turn of each node. Regions have the odd ones.
+  std::vector<int> turn_of(nodes_.size());
+  for (const Step& step : Schedule(regions)) {
+    const Positions positions = PositionsOf(step.nodes);
+    int turn = 0;
+    for (const int position : positions) {
+      for (const int producer : producers_[position]) turn = std::max(turn, turn_of[producer]);
+    }
+    const bool is_region = step.region != Step::kNoRegion;
+    if ((turn % 2 == 1) != is_region) ++turn;
+    for (const int position : positions) turn_of[position] = turn;
+    if (!is_region) continue;
+    if (turn / 2 == std::ssize(waves)) waves.emplace_back();
+    waves[turn / 2].insert(waves[turn / 2].end(), positions.begin(), positions.end());
+  }
+  std::vector<Region> result;
+  result.reserve(waves.size());
+  for (Positions& wave : waves) result.push_back(At(std::move(wave)));
+  return result;
+}
+
 std::vector<Segment> Dataflow::Segments(NodeTest is_exit) const {
   std::vector<Segment> segments(1);
   for (const Node* node : nodes_) {

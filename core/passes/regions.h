@@ -89,6 +89,10 @@ class Dataflow {
   // them. Each runs as late as it can.
   std::vector<Step> Stages(std::span<const Region> regions) const;
 
+  // The nodes of the disjoint `regions` as the fewest convex regions that can run in turns with the
+  // nodes outside them.
+  std::vector<Region> Waves(std::span<const Region> regions) const;
+
   // The graph cut at each node for which `is_exit` holds, for a target whose control flow is in
   // continuation style: segment i + 1 is what comes after the exit of segment i, and takes that
   // segment's `live` values and the exit's results. There is always a last segment, perhaps empty.

@@ -23,6 +23,11 @@ std::vector<Statement> AsStatements(const Region& nodes) {
   return statements;
 }
 
+bool GivesSizes(const Node* node) {
+  const Value result = node->output();
+  return IsSigned(result.dtype()) && result.has_rank() && result.rank() <= 1;
+}
+
 int DepthOf(const Function* function) {
   int depth = 0;
   for (; function != nullptr; function = function->caller) ++depth;
@@ -96,11 +101,17 @@ class Outliner {
     }
     const Dataflow flow(nodes, results, [this](const Node& node) { return OperandsOf(node); });
     std::vector<Statement> statements;
+    const std::vector<Dataflow::Step> steps = flow.Schedule(groups.regions);
     std::vector<int> pieces(groups.scopes.size());
-    for (const Dataflow::Step& step : flow.Schedule(groups.regions)) {
-      if (step.region == Dataflow::Step::kNoRegion) {
-        Keep(*step.nodes[0], place);
-        statements.push_back({step.nodes[0]});
+    for (const Dataflow::Step& step : steps) {
+      // Sizes that many scopes need are computed once, early, in the name of any one of them.
+      if (step.region == Dataflow::Step::kNoRegion ||
+          (step.nodes.size() < groups.regions[step.region].size() &&
+           std::all_of(step.nodes.begin(), step.nodes.end(), GivesSizes))) {
+        for (const Node* node : step.nodes) {
+          Keep(*node, place);
+          statements.push_back({node});
+        }
         continue;
       }
       const Scope& scope = groups.scopes[step.region];
