@@ -48,7 +48,9 @@ class Assembler {
     if (starts_with_call) {
       const Values inputs = Union({}, used_inputs_);
       const uint32_t rest = NewSubgraph();
-      Jump(rest, inputs);
+      // The runtime follows no call in a model without a Switch.
+      const Value always = Scalar(module_, DType::kBool, 1);
+      Branch(always, rest, inputs, rest, inputs);
       Enter(rest, inputs);
     }
     AddGraph(main, {});
@@ -163,13 +165,6 @@ class Assembler {
     Indices outputs;
     for (const Value output : node.outputs()) outputs.push_back(AddVariable(output.type()));
     AddStep(node.attrs(), inputs, outputs, node.origin());
-    if (IsPrimitive(node, "Shape") && current_ != 0) {
-      // The runtime would take the first shape that it sees here for the only one, and do the
-      // arithmetic on it in floats. It does not look through a Reshape.
-      const uint32_t flat = AddConstant(Tensor::Scalar(DType::kInt32, -1).Reshaped({1}));
-      outputs[0] = Compute({{"_op", "Reshape"}}, {outputs[0], flat}, DType::kInt32,
-                           program_.slots[outputs[0]].dims);
-    }
     for (int i = 0; i < node.output_count(); ++i) slots_[node.output(i).id()] = outputs[i];
   }
 
@@ -242,7 +237,9 @@ class Assembler {
     absl::flat_hash_set<uint32_t> seen;
     for (const Value argument : arguments) {
       const uint32_t slot = SlotOf(argument);
-      slots.push_back(program_.slots[slot].data || !seen.insert(slot).second ? Copy(slot) : slot);
+      // The runtime mistakes who owns a constant or an input, and sends nothing twice.
+      const bool is_lent = program_.slots[slot].data || slot < program_.subgraphs[0].inputs.size();
+      slots.push_back(is_lent || !seen.insert(slot).second ? Copy(slot) : slot);
     }
     return Control({{"_op", "PartialFusion"}, {"sub_graph_index", int64_t{subgraph}}}, slots);
   }

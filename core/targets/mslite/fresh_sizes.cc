@@ -27,15 +27,36 @@ size_t FirstSizingOperand(const Step& step) {
   return std::ranges::count(kSizedByArguments, name) > 0 ? 1 : step.inputs.size();
 }
 
-// A list of one unset vector of `size`, in the runtime's encoding.
-uint32_t AddList(Program& program, int64_t size, bool is_constant) {
-  const Ints encoded = {TypeNumber(DType::kInt32), 1, size, 1, 1, size};
-  program.slots.push_back({.name = Cat("fresh sizes#", program.slots.size()),
-                           .dtype = DType::kInt32,
-                           .dims = {1},
-                           .list = Tensor::FromInts(DType::kInt32, {std::ssize(encoded)}, encoded),
-                           .is_constant_list = is_constant});
+bool ReadsShapeOfInput(const Program& program, const Subgraph& subgraph) {
+  const absl::flat_hash_set<uint32_t> inputs(subgraph.inputs.begin(), subgraph.inputs.end());
+  return std::ranges::any_of(subgraph.steps, [&](uint32_t index) {
+    const Step& step = program.steps[index];
+    return step.attributes.String("_op") == "Shape" && inputs.contains(step.inputs[0]);
+  });
+}
+
+uint32_t AddSlot(Program& program, Slot slot) {
+  slot.name = Cat("fresh sizes#", program.slots.size());
+  slot.dtype = DType::kInt32;
+  program.slots.push_back(std::move(slot));
   return program.slots.size() - 1;
+}
+
+uint32_t AddList(Program& program, Slot::List kind) {
+  return AddSlot(program, {.dims = {0}, .list = kind});
+}
+
+// Writing the first element into an empty list gives that list, the operand, the element's shape.
+void ChangeShapeOf(uint32_t list, Program& program, Subgraph& subgraph) {
+  const auto zeros = [&](const Ints& dims) {
+    return AddSlot(program, {.dims = dims, .data = Tensor::Zeros(DType::kInt32, dims)});
+  };
+  subgraph.steps.insert(subgraph.steps.begin(), program.steps.size());
+  program.steps.push_back(
+      {Cat("fresh sizes#", program.steps.size()),
+       {{"_op", "TensorListSetItem"}, {"element_dtype", TypeNumber(DType::kInt32)}},
+       {list, zeros({}), zeros({1})},
+       {AddList(program, Slot::List::kVariable)}});
 }
 
 }  // namespace
@@ -57,19 +78,25 @@ bool HasSizesFromValues(const Program& program, const Subgraph& subgraph) {
   return false;
 }
 
-// Such a subgraph gets one more parameter, which it does not use: a list whose elements are
-// declared with another shape than those of the list that it is given. The runtime takes that for a
-// change of shape, and since the lengths agree it never corrects the declaration.
+// The subgraph takes an empty list, and changes the shape of its elements. At the next call the
+// list that arrives so differs from the one that is there.
+//
+// A list also keeps the runtime, as it loads, from taking the shapes of the arguments after it for
+// those of every call. It would compute a Shape of them in advance.
 void KeepSizesFresh(Program& program) {
-  std::vector<bool> needs_it;
-  for (Subgraph& subgraph : program.subgraphs) {
-    needs_it.push_back(HasSizesFromValues(program, subgraph));
-    if (needs_it.back()) subgraph.inputs.push_back(AddList(program, 1, false));
+  std::vector<bool> takes_list = {false};
+  for (Subgraph& subgraph : std::span(program.subgraphs).subspan(1)) {
+    const bool goes_stale = HasSizesFromValues(program, subgraph);
+    takes_list.push_back(goes_stale || ReadsShapeOfInput(program, subgraph));
+    if (!takes_list.back()) continue;
+    const uint32_t list = AddList(program, Slot::List::kVariable);
+    subgraph.inputs.insert(subgraph.inputs.begin() + 1, list);
+    if (goes_stale) ChangeShapeOf(list, program, subgraph);
   }
   for (Step& step : program.steps) {
     if (step.attributes.Has("sub_graph_index") &&
-        needs_it[step.attributes.Int("sub_graph_index")]) {
-      step.inputs.push_back(AddList(program, 2, true));
+        takes_list[step.attributes.Int("sub_graph_index")]) {
+      step.inputs.insert(step.inputs.begin() + 1, AddList(program, Slot::List::kConstant));
     }
   }
 }

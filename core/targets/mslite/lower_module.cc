@@ -13,12 +13,32 @@ namespace {
 void CheckStorable(const Values& values) {
   for (const Value value : values) {
     const Type type = StoredType(value.type());
-    TypeNumber(value.dtype());
+    if (value.dtype() == DType::kString) {
+      Refuse(Code::kUnsupportedByTarget, "MindSpore Lite does not compute with strings");
+    }
     if (type.shape.has_rank() && type.shape.rank() > kMaxRank) {
       Refuse(Code::kUnsupportedByTarget,
              Cat("a tensor has ", type.shape.rank(), " axes, and MindSpore Lite's have at most ",
                  kMaxRank));
     }
+  }
+}
+
+void CheckEnd(Value end) {
+  if (end.dtype() == DType::kUnknown) return;
+  CheckStorable({end});
+  if (end.type().list || !(kF32I32 | kBool | TypeSet{DType::kUInt8}).Has(Stored(end.dtype()))) {
+    Refuse(Code::kUnsupportedByTarget,
+           Cat("MindSpore Lite has no inputs or outputs of ",
+               end.type().list ? "lists" : ToString(end.dtype())),
+           "cast it to float32, int32, int64, uint8 or bool in the model");
+  }
+}
+
+void CheckInput(Value input) {
+  CheckEnd(input);
+  if (input.shape().elements() == 0) {
+    Refuse(Code::kUnsupportedByTarget, "MindSpore Lite takes no input without elements");
   }
 }
 
@@ -35,9 +55,8 @@ class Walk : public LoweringWalk {
       // An output keeps its type, whatever stands for it.
       if (result.dtype() != dtype) result = Alias(result, {dtype, result.shape()});
     }
-    for (const Values& ends : {main.parameters(), results}) {
-      for (const Value end : ends) Check(end.node(), {end});
-    }
+    for (const Value input : main.parameters()) Check(input.node(), [&] { CheckInput(input); });
+    for (const Value output : main.results()) Check(output.node(), [&] { CheckEnd(output); });
     if (!Finish()) return false;
     main.SetResults(results);
     main.Sweep();
@@ -64,7 +83,7 @@ class Walk : public LoweringWalk {
 
   void Keep(Node& node) override {
     if (!node.Is(kPrimitive) && node.bodies().empty()) return;
-    if (node.Is(kPrimitive)) Check(node, node.outputs());
+    if (node.Is(kPrimitive)) Check(node, [&] { CheckStorable(node.outputs()); });
     for (int i = 0; i < node.input_count(); ++i) node.SetInput(i, Final(node.input(i)));
     for (Graph* body : node.bodies()) {
       Values results = body->results();
@@ -73,10 +92,9 @@ class Walk : public LoweringWalk {
     }
   }
 
-  void Check(const Node& node, const Values& values) {
-    if (values[0].dtype() == DType::kUnknown) return;
+  void Check(const Node& node, absl::FunctionRef<void()> check) {
     try {
-      CheckStorable(values);
+      check();
     } catch (const Refusal& refusal) {
       findings().push_back(module().About(node, refusal.diagnostic()));
     }

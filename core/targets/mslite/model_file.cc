@@ -168,13 +168,17 @@ class Writer {
     const Offset quant_params = slot.quantization ? QuantParams(*slot.quantization) : Offset();
     const bool is_streamed = slot.data && slot.data->byte_size() >= kMinStreamedBytes;
     Offset data;
-    if (const std::optional<Tensor>& small = slot.list ? slot.list : slot.data;
-        small && !is_streamed) {
-      const size_t bytes = small->byte_size();
+    const bool is_list = slot.list != Slot::List::kNo;
+    // A list's data are its element type, its elements' rank, and their number.
+    const std::optional<Tensor> content =
+        is_list ? Tensor::FromInts(DType::kInt32, {3}, Ints{TypeNumber(slot.dtype), 0, 0})
+                : slot.data;
+    if (content && !is_streamed) {
+      const size_t bytes = content->byte_size();
       char* elements = nullptr;
       builder_.ForceVectorAlignment(bytes, 1, kSmallAlignment);
       data = builder_.CreateUninitializedVector(bytes, &elements).Union();
-      if (bytes > 0) small->Read(0, small->size(), elements);
+      if (bytes > 0) content->Read(0, content->size(), elements);
     }
     Table table(builder_);
     if (is_streamed) {
@@ -182,9 +186,10 @@ class Writer {
       streamed_.push_back({builder_.GetSize(), &slot});
     }
     return table
-        .Number(tensor::kNodeType,
-                slot.data || slot.is_constant_list ? tensor::kConstant : tensor::kVariable)
-        .Number<int32_t>(tensor::kDataType, slot.list ? tensor::kListType : TypeNumber(slot.dtype))
+        .Number(tensor::kNodeType, slot.data || slot.list == Slot::List::kConstant
+                                       ? tensor::kConstant
+                                       : tensor::kVariable)
+        .Number<int32_t>(tensor::kDataType, is_list ? tensor::kListType : TypeNumber(slot.dtype))
         .Refer(tensor::kDims, dims)
         .Number<int32_t>(tensor::kFormat, kNhwc)
         .Refer(tensor::kData, data)

@@ -127,7 +127,7 @@ class PlainLoop {
       rows = Pad(rows, {0, 0}, {more_rows, Max(SizeOf(value) - DimOf(rows, 1), 0)}, {0, 1});
     }
     SetNext(scan.rows,
-            ScatterNd(rows, Reshape(trip, {1, 1}), Reshape(Cast(value, dtype), {1, -1})));
+            ScatterNd(rows, Reshape(trip, {1, 1}), Reshape(Cast(value, dtype), {1, -1}), "add"));
     if (!scan.is_shape_known) SetNext(scan.last_shape, ShapeOf(value));
   }
 

@@ -23,9 +23,9 @@ struct Slot {
   std::optional<Tensor> data;
   // Of int8 codes. The runtime decodes constant ones as it loads them.
   std::shared_ptr<const Quantization> quantization;
-  // Makes it one of the runtime's lists, with this description in place of data.
-  std::optional<Tensor> list;
-  bool is_constant_list = false;
+  // Makes it one of the runtime's lists: an empty one, for scalars.
+  enum class List : uint8_t { kNo, kConstant, kVariable };
+  List list = List::kNo;
 };
 
 struct Step {

@@ -37,13 +37,6 @@ Values LowerGroupNorm(const Node& node, Emitter& /*ms*/) {
   return {ChannelsFirst(Reshape(standardized, ShapeOf(x)))};
 }
 
-Values LowerChannelAffine(const Node& node, Emitter& ms) {
-  const Value x = ChannelsLast(node.input(0));
-  if (node.input(1).constant() == nullptr || node.input(2).constant() == nullptr) return {};
-  return {ChannelsFirst(ms.Emit("ScaleFusion", {x, node.input(1), node.input(2)},
-                                {{"axis", x.rank() - 1}}, ChannelsLast(node.output().type())))};
-}
-
 template <int kActivation>
 Values LowerActivation(const Node& node, Emitter& ms) {
   return ms.As(
@@ -70,7 +63,6 @@ Values LowerPRelu(const Node& node, Emitter& /*ms*/) {
 constexpr Lowering kTable[] = {
     {.op = &op::kLayerNorm, .lower = LowerLayerNorm, .types = kF32},
     {.op = &op::kGroupNorm, .lower = LowerGroupNorm, .types = kF32, .before_layout = true},
-    {.op = &op::kChannelAffine, .lower = LowerChannelAffine, .types = kF32, .before_layout = true},
     {.op = &op::kGelu, .lower = LowerActivation<activation::kGelu>, .types = kF32},
     {.op = &op::kSwish, .lower = LowerActivation<activation::kSwish>, .types = kF32},
     {.op = &op::kHardSwish, .lower = LowerActivation<activation::kHardSwish>, .types = kF32},

@@ -16,17 +16,14 @@ constexpr int kSamePadding = 1;
 constexpr int64_t kMaxKernel = 9999;
 
 Values LowerMatMul(const Node& node, Emitter& ms) {
-  Value a = node.input(0);
-  Value b = node.input(1);
+  const Value a = node.input(0);
+  const Value b = node.input(1);
   if (a.dim(node.attrs().Bool("transpose_a") ? -2 : -1) == 0) {
     const Value rows = DimOf(a, node.attrs().Bool("transpose_a") ? -1 : -2);
     const Value columns = DimOf(b, node.attrs().Bool("transpose_b") ? -2 : -1);
     return {Expand(Expand(ScalarLike(a, 0), {ShapeOf(a, 0, -2), rows, 1}),
                    {ShapeOf(b, 0, -2), 1, columns})};
   }
-  // The runtime raises the lower rank in the operand itself, which others may use too.
-  if (a.rank() < b.rank()) a = Unsqueeze(a, Iota(0, b.rank() - a.rank()));
-  if (b.rank() < a.rank()) b = Unsqueeze(b, Iota(0, a.rank() - b.rank()));
   return ms.As("MatMulFusion", {a, b},
                {{"transpose_a", node.attrs().Bool("transpose_a")},
                 {"transpose_b", node.attrs().Bool("transpose_b")}});
