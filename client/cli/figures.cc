@@ -51,6 +51,7 @@ int64_t Total(const Counts& counts) {
 }
 
 std::string TypeOf(const v1::TensorInfo& tensor) {
+  if (tensor.unknown_rank() && tensor.type() == "unknown") return tensor.type();
   if (tensor.unknown_rank()) return Cat(tensor.type(), " of unknown rank");
   return Cat(tensor.type(), "[", Join(tensor.dims(), ","), "]");
 }

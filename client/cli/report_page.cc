@@ -125,54 +125,51 @@ Html Findings(const v1::Report& report) {
   return Folded(findings, 8);
 }
 
-Html Table(std::initializer_list<const char*> headings, const Html& rows) {
-  if (rows.empty()) return {};
-  Html head;
-  for (const char* heading : headings) head += Tag("th", heading);
-  return Tag("table", (head.empty() ? head : Tag("tr", head)) + rows);
+// On a narrow screen the detail goes under the name.
+Html Row(const std::string& label, const Html& name, const Html& detail) {
+  return Tag("div class=row",
+             Tag("span", label) + Tag("div", Tag("span", name) + Tag("span", detail)));
+}
+
+Html TensorRows(const char* label, const TensorInfos& tensors) {
+  std::vector<Html> rows;
+  for (const v1::TensorInfo& tensor : tensors) {
+    rows.push_back(Row(label, Code(tensor.name()),
+                       Code(TypeOf(tensor)) + " " + Tag("span class=hint", tensor.layout())));
+  }
+  return Folded(rows, 8);
 }
 
 Html Interface(const v1::Report& report) {
-  Html rows;
-  for (const auto& [role, tensors] :
-       {std::pair("input", &report.inputs()), {"output", &report.outputs()}}) {
-    for (const v1::TensorInfo& tensor : *tensors) {
-      rows += Tag("tr", Tag("td class=word", role) + Tag("td", Code(tensor.name())) +
-                            Tag("td", Code(TypeOf(tensor)) + " " +
-                                          Tag("span class=hint", tensor.layout())));
-    }
-  }
-  return Table({}, rows);
+  return TensorRows("input", report.inputs()) + TensorRows("output", report.outputs());
 }
 
 Html Parts(const v1::Report& report) {
-  const auto names = [](const TensorInfos& tensors) {
-    Html cell;
-    for (const v1::TensorInfo& tensor : tensors) cell += Code(tensor.name());
-    return Tag("td", cell);
-  };
-  Html rows;
+  std::vector<Html> parts;
   for (const v1::Part& part : report.parts()) {
-    rows +=
-        Tag("tr", Tag("td", Code(part.file()) + Tag("div class=hint", FormatName(part.format()))) +
-                      names(part.inputs()) + names(part.outputs()));
+    parts.push_back(Tag("h3", Cat(part.file(), " (", FormatName(part.format()), ")")) +
+                    TensorRows("takes", part.inputs()) + TensorRows("gives", part.outputs()));
   }
-  return Table({"File", "Takes", "Gives"}, rows);
+  return Folded(parts, 5);
 }
 
 Html Verified(const v1::Report& report) {
-  Html rows;
+  std::vector<Html> outputs;
   for (const v1::VerifiedOutput& output : report.verified_outputs()) {
-    Html errors =
-        Tag("div", output.compared() ? Rounded(output.error()) : "not compared: it is random");
-    if (output.has_expected())
-      errors += Tag("div", Rounded(output.error_from_expected()) + " from the expected values");
-    for (const v1::ShrinkingCost& cost : output.costs())
-      errors += Tag("div", Cat(ErrorOf(cost.error(), output.magnitude()), " with ", cost.step()));
-    rows += Tag("tr", Tag("td", Code(output.name())) + Tag("td", errors) +
-                          Tag("td", Rounded(output.magnitude())));
+    Html& rows = outputs.emplace_back(Tag("h3", output.name()));
+    if (!output.compared()) {
+      rows += Tag("p class=hint", "Not compared: it depends on random numbers");
+      continue;
+    }
+    const auto add = [&](const std::string& cause, double error) {
+      rows += Row("error", cause, ErrorOf(error, output.magnitude()));
+    };
+    rows += Row("value", "the largest", Rounded(output.magnitude()));
+    add("after the passes", output.error());
+    if (output.has_expected()) add("from the expected values", output.error_from_expected());
+    for (const v1::ShrinkingCost& cost : output.costs()) add("with " + cost.step(), cost.error());
   }
-  return Table({"Output", "Largest error", "Largest value"}, rows);
+  return Folded(outputs, 5);
 }
 
 double Highest(const Counts& counts) {

@@ -28,7 +28,7 @@ body {
   background: var(--page); color: var(--text); overflow-wrap: anywhere;
   font: 15px/1.45 system-ui, "Segoe UI", Roboto, "Liberation Sans", sans-serif;
 }
-h1 { margin: 0; font-size: 24px; line-height: 1.25; }
+h1 { margin: 0; font-size: clamp(17px, 3vw, 24px); line-height: 1.25; }
 h2 { margin: 0 0 8px; font-size: 17px; }
 h3 { margin: 8px 0 6px; font-size: 14px; color: var(--dim); }
 p { margin: 4px 0; }
@@ -36,7 +36,7 @@ code { font: 12.5px var(--mono); unicode-bidi: isolate; }
 header { display: flex; flex-wrap: wrap; gap: 6px 14px; align-items: center; }
 header p { flex-basis: 100%; color: var(--dim); }
 footer, .hint, summary { color: var(--dim); font-size: 13px; }
-summary { cursor: pointer; padding: 3px 0; }
+summary { cursor: pointer; margin-left: 1.1em; padding: 3px 0; list-style-position: outside; }
 details > code { display: block; padding: 1px 0 1px 14px; }
 details details { margin-left: 14px; }
 
@@ -62,13 +62,10 @@ main, .pair { display: grid; grid-template-columns: minmax(0, 1fr); column-gap: 
 .finding { margin-top: 10px; padding: 6px 12px; border-left: 4px solid var(--tone); border-radius: 4px; background: var(--wash); }
 .finding b { color: var(--tone); }
 
-table { width: 100%; border-collapse: collapse; font-size: 13.5px; }
-th { color: var(--dim); font-weight: 400; text-align: left; }
-th, td { padding: 5px 12px 5px 0; vertical-align: baseline; }
-tr + tr { border-top: 1px solid var(--line); }
-td code + code { display: block; }
-td.word, th { overflow-wrap: normal; }
-td.word { color: var(--dim); }
+.row { display: grid; grid-template-columns: 4em minmax(0, 1fr); padding: 4px 0; font-size: 13.5px; align-items: baseline; }
+.row + .row { border-top: 1px solid var(--line); }
+.row > span { color: var(--dim); }
+.row > div { display: flex; flex-wrap: wrap; gap: 0 16px; justify-content: space-between; }
 
 .bar { display: grid; grid-template-columns: minmax(0, 1fr) auto; gap: 1px 10px; margin-bottom: 6px; align-items: baseline; }
 .bar span { font-size: 13px; font-variant-numeric: tabular-nums; }
