@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/eval/kernel.h"
+#include "core/ir/infer.h"
 
 namespace thaw::eval {
 namespace {
@@ -49,7 +50,7 @@ Tensors RunNonMaxSuppression(const Node& node, const Tensors& in) {
   const int64_t most = in[2].Integers()[0];
   const double iou_threshold = in[3].Doubles()[0];
   const double score_threshold = in[4].Doubles()[0];
-  Require(node, iou_threshold >= 0 && iou_threshold <= 1, "the overlap threshold is not in [0, 1]");
+  Expect(node, iou_threshold >= 0 && iou_threshold <= 1, "the overlap threshold is not in [0, 1]");
   const int64_t classes = in[1].dims()[1];
   const int64_t count = in[1].dims()[2];
   Ints rows;

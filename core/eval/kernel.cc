@@ -5,6 +5,7 @@
 
 #include "core/base/diagnostic.h"
 #include "core/base/text.h"
+#include "core/ir/infer.h"
 
 namespace thaw::eval {
 
@@ -26,13 +27,9 @@ double ResultElements(const Node& node, const Tensors& /*in*/) {
   return static_cast<double>(Product(ResultDims(node)));
 }
 
-void Require(const Node& node, bool holds, std::string_view what) {
-  if (!holds) Refuse(Code::kShapeMismatch, Cat(node.op().name, ": ", what));
-}
-
 Ints ResultDims(const Node& node, int index) {
   const Shape& shape = node.output(index).shape();
-  Require(node, shape.is_static(), "its operands give the result no shape");
+  Expect(node, shape.is_static(), "its operands give the result no shape");
   return shape.sizes();
 }
 

@@ -8,7 +8,6 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "core/ir/graph.h"
@@ -35,8 +34,6 @@ const Kernel* FindKernel(const OpDef& op);
 double NoWork(const Node& node, const Tensors& in);
 double ResultElements(const Node& node, const Tensors& in);
 
-// Refuses with "OP: what" unless `holds`.
-void Require(const Node& node, bool holds, std::string_view what);
 // Refuses when inference left the result's shape open.
 Ints ResultDims(const Node& node, int index = 0);
 // The number of elements. Refuses more than may be held at once.

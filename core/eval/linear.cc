@@ -8,6 +8,7 @@
 
 #include "core/eval/kernel.h"
 #include "core/eval/matrix_product.h"
+#include "core/ir/infer.h"
 
 namespace thaw::eval {
 namespace {
@@ -41,7 +42,7 @@ Tensor ResultFrom(const Node& node, std::vector<Number> elements) {
 template <template <typename> class Op>
 Tensors InSuitedType(const Node& node, const Tensors& in) {
   const DType type = in[0].dtype();
-  Require(node, IsFloat(type) || IsInteger(type), "only real numbers can be evaluated");
+  Expect(node, IsFloat(type) || IsInteger(type), "only real numbers can be evaluated");
   if (type == DType::kFloat64) return {ResultFrom(node, Op<double>::Run(node, in))};
   if (IsFloat(type)) return {ResultFrom(node, Op<float>::Run(node, in))};
   return {ResultFrom(node, Op<uint64_t>::Run(node, in))};
@@ -213,7 +214,7 @@ Tensors Pool(const Node& node, const Tensors& in) {
         ++count;
         if (best < 0 || exceeds(position, best)) best = position;
       }
-      if (best < 0) Require(node, false, "a window lies wholly in the padding");
+      if (best < 0) Expect(node, false, "a window lies wholly in the padding");
       average ? means.push_back(sum / count) : maxima.push_back(best);
     }
   }

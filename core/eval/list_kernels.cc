@@ -4,6 +4,7 @@
 
 #include "core/base/diagnostic.h"
 #include "core/eval/kernel.h"
+#include "core/ir/infer.h"
 #include "core/ir/ops/lists.h"
 
 namespace thaw::eval {
@@ -13,7 +14,7 @@ namespace {
 constexpr int64_t kMaxLength = 1 << 20;
 
 size_t CheckedLength(const Node& node, int64_t length) {
-  Require(node, length >= 0, "a length is negative");
+  Expect(node, length >= 0, "a length is negative");
   if (length > kMaxLength) Refuse(Code::kLimitExceeded, "a list is too long to evaluate");
   return length;
 }
@@ -22,7 +23,7 @@ Ints ElementDims(const Node& node, const List& list, const Tensor& hint) {
   std::optional<Ints> dims;
   const auto fill_from = [&](const Ints& sizes) {
     if (!dims) dims = sizes;
-    Require(node, dims->size() == sizes.size(), "the elements and the hints differ in rank");
+    Expect(node, dims->size() == sizes.size(), "the elements and the hints differ in rank");
     for (size_t axis = 0; axis < sizes.size(); ++axis) {
       if ((*dims)[axis] < 0) (*dims)[axis] = sizes[axis];
     }
@@ -47,7 +48,7 @@ Tensor Blank(const Node& node, const Data& in) {
 Tensor Get(const Node& node, const Data& in) {
   const auto& elements = in[0].list().elements;
   const int64_t index = in[1].number();
-  Require(node, index >= 0 && index < std::ssize(elements), "the index is out of range");
+  Expect(node, index >= 0 && index < std::ssize(elements), "the index is out of range");
   const std::optional<Tensor>& element = elements[index];
   return element ? *element : Blank(node, in);
 }
@@ -57,7 +58,7 @@ List Written(const Node& node, const Data& in, const Tensors& elements) {
   if (elements.empty()) return list;
   const size_t first = CheckedLength(node, in[1].number());
   if (first + elements.size() > list.elements.size()) {
-    Require(node, node.attrs().Bool("grows"), "the index is out of range");
+    Expect(node, node.attrs().Bool("grows"), "the index is out of range");
     list.elements.resize(first + elements.size());
   }
   for (size_t i = 0; i < elements.size(); ++i) list.elements[first + i] = elements[i];
@@ -65,7 +66,7 @@ List Written(const Node& node, const Data& in, const Tensors& elements) {
 }
 
 Tensors RowsOf(const Node& node, const Tensor& x) {
-  Require(node, x.rank() > 0, "a scalar has no rows");
+  Expect(node, x.rank() > 0, "a scalar has no rows");
   Tensors rows;
   rows.reserve(CheckedLength(node, x.dims()[0]));
   for (int64_t i = 0; i < x.dims()[0]; ++i) {

@@ -7,6 +7,7 @@
 #include "core/base/diagnostic.h"
 #include "core/base/text.h"
 #include "core/eval/kernel.h"
+#include "core/ir/infer.h"
 
 namespace thaw::eval {
 namespace {
@@ -64,11 +65,11 @@ Tensors SplitKernel(const Node& node, const Tensors& in) {
   Tensors parts;
   int64_t start = 0;
   for (int64_t size : in[1].Integers()) {
-    Require(node, size >= 0 && size <= extent - start, "the parts do not fit in the axis");
+    Expect(node, size >= 0 && size <= extent - start, "the parts do not fit in the axis");
     parts.push_back(in[0].Sliced(axis, size == 0 ? 0 : start, size));
     start += size;
   }
-  Require(node, start == extent, "the parts do not fill the axis");
+  Expect(node, start == extent, "the parts do not fill the axis");
   return parts;
 }
 
@@ -77,8 +78,8 @@ Tensors SliceKernel(const Node& node, const Tensors& in) {
   const Ints& steps = node.attrs().IntList("steps");
   const Ints starts = in[1].Integers();
   const Ints ends = in[2].Integers();
-  Require(node, starts.size() == axes.size() && ends.size() == axes.size(),
-          "each axis needs a start and an end");
+  Expect(node, starts.size() == axes.size() && ends.size() == axes.size(),
+         "each axis needs a start and an end");
   Tensor x = in[0];
   for (size_t i = 0; i < axes.size(); ++i) {
     const int axis = Shape::Of(x.dims()).Axis(axes[i]);
@@ -104,8 +105,8 @@ Tensor PadAxis(const Node& node, const Tensor& x, int axis, int64_t before, int6
     return Tensor::Concat(parts, axis);
   }
   const bool reflect = mode == "reflect";
-  Require(node, reflect ? std::max(before, after) < extent : extent > 0,
-          "the axis is too short for its padding");
+  Expect(node, reflect ? std::max(before, after) < extent : extent > 0,
+         "the axis is too short for its padding");
   Ints indices = Iota(-before, extent + after);
   for (int64_t& index : indices) {
     const int64_t nearest = std::clamp<int64_t>(index, 0, extent - 1);
@@ -118,15 +119,15 @@ Tensors PadKernel(const Node& node, const Tensors& in) {
   const Ints& axes = node.attrs().IntList("axes");
   const Ints before = in[1].Integers();
   const Ints after = in[2].Integers();
-  Require(node, before.size() == axes.size() && after.size() == axes.size(),
-          "each axis needs two sizes");
+  Expect(node, before.size() == axes.size() && after.size() == axes.size(),
+         "each axis needs two sizes");
   const Ints dims = ResultDims(node);
   Tensor x = in[0];
   for (size_t i = 0; i < axes.size(); ++i) {
     const int axis = Shape::Of(dims).Axis(axes[i]);
     const int64_t room = dims[axis] - x.dims()[axis];
-    Require(node, before[i] >= 0 && after[i] >= 0 && after[i] == room - before[i],
-            "a size is out of range");
+    Expect(node, before[i] >= 0 && after[i] >= 0 && after[i] == room - before[i],
+           "a size is out of range");
     if (room > 0) x = PadAxis(node, x, axis, before[i], after[i], in[3]);
   }
   return {x};
@@ -197,7 +198,7 @@ Tensors ScatterNdKernel(const Node& node, const Tensors& in) {
   const Tensor& updates = in[2];
   const DType type = x.dtype();
   const Ints positions = NdPositions(x.dims(), in[1], 0);
-  Require(node, positions.size() == updates.size(), "the updates do not match the indices");
+  Expect(node, positions.size() == updates.size(), "the updates do not match the indices");
   const std::string& reduction = node.attrs().String("reduction");
   if (reduction == "none") {
     Ints sources = Iota(0, x.size());

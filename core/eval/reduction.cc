@@ -4,14 +4,13 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <limits>
 
 #include "core/eval/kernel.h"
+#include "core/ir/formulas.h"
+#include "core/ir/infer.h"
 
 namespace thaw::eval {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A tensor with the axes that an op works along moved to the end, so that the op works on rows.
 struct Rows {
@@ -113,7 +112,7 @@ Tensors ReduceExtreme(const Node& node, const Tensors& in) {
 
 Tensors ArgExtreme(const Node& node, const Tensors& in) {
   const Rows rows = RowsOf(node, in[0]);
-  Require(node, rows.length > 0, "the axis is empty");
+  Expect(node, rows.length > 0, "the axis is empty");
   return {Tensor::FromInts(DType::kInt64, ResultDims(node), Extremes(rows, node.Is(op::kArgMax)))};
 }
 
@@ -165,9 +164,9 @@ Tensors SoftmaxKernel(const Node& node, const Tensors& in) {
 
 Tensors TopKKernel(const Node& node, const Tensors& in) {
   const Rows rows = RowsOf(node, in[0]);
-  Require(node, in[1].size() == 1, "k is not one number");
+  Expect(node, in[1].size() == 1, "k is not one number");
   const int64_t k = in[1].Integers()[0];
-  Require(node, k >= 0 && k <= rows.length, "k is out of range");
+  Expect(node, k >= 0 && k <= rows.length, "k is out of range");
   const bool largest = node.attrs().Bool("largest");
   const Ints keys = OrderKeys(rows.tensor, true);
   Ints positions;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/eval/kernel.h"
+#include "core/ir/infer.h"
 
 namespace thaw::eval {
 namespace {
@@ -19,14 +20,14 @@ Tensors ReshapeKernel(const Node& node, const Tensors& in) {
   if (node.attrs().Bool("zero_copies")) {
     for (size_t axis = 0; axis < dims.size(); ++axis) {
       if (dims[axis] != 0) continue;
-      Require(node, axis < x.dims().size(), "a 0 has no size to copy");
+      Expect(node, axis < x.dims().size(), "a 0 has no size to copy");
       dims[axis] = x.dims()[axis];
     }
   }
   const auto rest = std::find(dims.begin(), dims.end(), -1);
   if (rest != dims.end()) *rest = 1;
-  Require(node, std::all_of(dims.begin(), dims.end(), [](int64_t size) { return size >= 0; }),
-          "a size is negative");
+  Expect(node, std::all_of(dims.begin(), dims.end(), [](int64_t size) { return size >= 0; }),
+         "a size is negative");
   if (rest != dims.end()) {
     // Beside a 0, sizes of 0 are left out on both sides.
     Ints from = x.dims();
@@ -34,7 +35,7 @@ Tensors ReshapeKernel(const Node& node, const Tensors& in) {
     if (std::erase(to, 0) > 0) std::erase(from, 0);
     *rest = Product(from) / Product(to);
   }
-  Require(node, Product(dims) == x.size(), "the shape has another number of elements");
+  Expect(node, Product(dims) == x.size(), "the shape has another number of elements");
   return {x.Reshaped(dims)};
 }
 
@@ -53,13 +54,13 @@ Tensors ExpandKernel(const Node& node, const Tensors& in) {
 // Of floats, as TensorFlow counts: in their own precision.
 double RangeLength(const Node& node, const Tensors& in) {
   const DType dtype = in[0].dtype();
-  Require(node, in[2].Doubles()[0] != 0, "the step is 0");
+  Expect(node, in[2].Doubles()[0] != 0, "the step is 0");
   if (IsFloat(dtype)) {
     const double steps = in[1]
                              .Combined(Tensor::Arithmetic::kSub, in[0])
                              .Combined(Tensor::Arithmetic::kDiv, in[2])
                              .Doubles()[0];
-    Require(node, !std::isnan(steps), "the length is not a number");
+    Expect(node, !std::isnan(steps), "the length is not a number");
     return std::max(std::ceil(steps), 0.0);
   }
   int64_t low = in[0].Integers()[0];

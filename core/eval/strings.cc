@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "core/base/text.h"
 #include "core/eval/kernel.h"
+#include "core/ir/infer.h"
 
 namespace thaw::eval {
 namespace {
@@ -109,15 +110,17 @@ Tensors CastKernel(const Node& node, const Tensors& in) {
       parsed = absl::SimpleAtoi(text, &value);
       integers.push_back(static_cast<int64_t>(value));
     }
-    if (!parsed) Require(node, false, Cat("'", text, "' is not a number"));
+    if (!parsed) Expect(node, false, Cat("'", text, "' is not a number"));
   }
-  return {IsFloat(to) ? Tensor::FromDoubles(to, in[0].dims(), reals)
-                      : Tensor::FromInts(to, in[0].dims(), integers)};
+  if (IsFloat(to)) return {Tensor::FromDoubles(to, in[0].dims(), reals)};
+  const Tensor numbers = Tensor::FromInts(to, in[0].dims(), integers);
+  Expect(node, numbers.Integers() == integers, "a number is out of range");
+  return {numbers};
 }
 
 Tensors MatchKernel(const Node& node, const Tensors& in) {
   const RE2 pattern(node.attrs().String("pattern"), RE2::Quiet);
-  Require(node, pattern.ok(), pattern.error());
+  Expect(node, pattern.ok(), pattern.error());
   Ints matches;
   for (const std::string& text : in[0].Strings()) {
     matches.push_back(RE2::FullMatch(text, pattern) ? 1 : 0);
@@ -125,9 +128,14 @@ Tensors MatchKernel(const Node& node, const Tensors& in) {
   return {Tensor::FromInts(DType::kBool, in[0].dims(), matches)};
 }
 
+// Every place may match, so a row of such nodes may multiply the text as well.
+double ReplaceWork(const Node& node, const Tensors& in) {
+  return TextBytes(in[0]) * static_cast<double>(node.attrs().String("rewrite").size() + 1);
+}
+
 Tensors ReplaceKernel(const Node& node, const Tensors& in) {
   const RE2 pattern(node.attrs().String("pattern"), RE2::Quiet);
-  Require(node, pattern.ok(), pattern.error());
+  Expect(node, pattern.ok(), pattern.error());
   const std::string& rewrite = node.attrs().String("rewrite");
   Strings texts = in[0].Strings();
   for (std::string& text : texts) {
@@ -146,7 +154,7 @@ constexpr auto kKernels = std::to_array<Kernel>({
     {&op::kStringSplit, SplitKernel},
     {&op::kStringCast, CastKernel},
     {&op::kRegexMatch, MatchKernel},
-    {&op::kRegexReplace, ReplaceKernel},
+    {&op::kRegexReplace, ReplaceKernel, ReplaceWork},
 });
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/eval/kernel.h"
+#include "core/ir/infer.h"
 
 namespace thaw::eval {
 namespace {
@@ -41,8 +42,8 @@ Tensors UniqueKernel(const Node& node, const Tensors& in) {
   }
   if (items.dtype() == DType::kFloat64) {
     const std::vector<double> reals = items.Doubles();
-    Require(node, std::none_of(reals.begin(), reals.end(), [](double x) { return std::isnan(x); }),
-            "an item is NaN");
+    Expect(node, std::none_of(reals.begin(), reals.end(), [](double x) { return std::isnan(x); }),
+           "an item is NaN");
     return Group(node, count, [&](int64_t a, int64_t b) { return reals[a] < reals[b]; });
   }
   const Ints numbers = items.Integers();

@@ -9,6 +9,7 @@
 
 #include "absl/strings/escaping.h"
 #include "core/base/text.h"
+#include "core/ir/ops/complex.h"
 #include "core/ir/ops/control.h"
 
 namespace thaw {
@@ -34,7 +35,7 @@ std::vector<std::string> ElementTexts(const Tensor& tensor) {
   if (type == DType::kString) {
     for (const std::string& text : tensor.Strings()) texts.push_back(Quoted(text));
   } else if (IsComplex(type)) {
-    const DType part = type == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
+    const DType part = PartType(type);
     for (double value : Tensor::View(part, {2 * tensor.size()}, tensor.Bytes()).Doubles()) {
       texts.push_back(RealText(value));
     }

@@ -6,6 +6,7 @@
 
 #include "absl/strings/escaping.h"
 #include "core/base/text.h"
+#include "core/ir/ops/complex.h"
 #include "core/ir/ops/control.h"
 #include "core/ir/text_form.h"
 
@@ -133,7 +134,7 @@ DType PlainType(const Tokens& tokens) {
 // A complex element is two numbers.
 Tensor FromReals(DType type, const Ints& dims, const std::vector<double>& values) {
   if (!IsComplex(type)) return Tensor::FromDoubles(type, dims, values);
-  const DType part = type == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
+  const DType part = PartType(type);
   const Tensor parts = Tensor::FromDoubles(part, {static_cast<int64_t>(values.size())}, values);
   return Tensor::View(type, dims, parts.Bytes());
 }

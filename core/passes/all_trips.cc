@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/ops.h"
+#include "core/passes/matching.h"
 
 namespace thaw {
 namespace {
@@ -96,7 +97,7 @@ Values AllTrips::LiftElementwise(const Node& node) const {
     const int missing = node.output().rank() - input.rank();
     input = missing == 0 ? Stacked(input) : Unsqueeze(Stacked(input), Iota(1, missing + 1));
   }
-  return MakeAll(node.op(), inputs, node.attrs());
+  return Rebuild(node, inputs);
 }
 
 Values AllTrips::LiftGather(const Node& node) const {

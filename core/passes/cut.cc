@@ -4,12 +4,11 @@
 
 #include "core/ir/ops.h"
 #include "core/passes/axis_map.h"
+#include "core/passes/matching.h"
 
 namespace thaw {
 namespace {
 
-// What is assumed of an open size.
-constexpr int64_t kOpenSize = 128;
 constexpr int64_t kMostIndices = 1 << 20;
 
 }  // namespace
@@ -38,7 +37,7 @@ Ints Cut::IndicesIn(int64_t size) const {
 
 double Cut::Fraction(const Dim& size) const {
   if (size == 0) return 1;
-  const int64_t whole = size.is_static() ? size.size() : kOpenSize * size.size();
+  const int64_t whole = size.is_static() ? size.size() : kAssumedOpenSize * size.size();
   const int64_t count =
       indices.empty() ? ResolveSlice(whole, start, end, step).count : std::ssize(indices);
   return static_cast<double>(count) / static_cast<double>(whole);

@@ -1,7 +1,7 @@
 // TensorFlow writes a dilated convolution as a plain one between SpaceToBatch and BatchToSpace:
 //
-//   BatchToSpace(Conv(SpaceToBatch(x, paddings)), crops) = Crop(DilatedConv(Pad(x, paddings)),
-//   crops)
+//   BatchToSpace(Conv(SpaceToBatch(x, paddings)), crops)
+//       = Crop(DilatedConv(Pad(x, paddings)), crops)
 //
 // Cropping the result is the same as padding less, so usually the Conv alone is left.
 #include <algorithm>
@@ -9,6 +9,9 @@
 
 #include "core/ir/ops.h"
 #include "core/ir/ops/blocks.h"
+#include "core/passes/axis_groups.h"
+#include "core/passes/matching.h"
+#include "core/passes/permutation.h"
 #include "core/passes/rules.h"
 
 namespace thaw {
@@ -46,7 +49,7 @@ std::optional<Term> ThroughMove(const Term& term, int count) {
     operands[i] = Constant(node.module(),
                            Tensor::Vector(Iota(first, first + Product(sizes))).Reshaped(sizes));
   }
-  const std::optional<Ints> moved = ConstantInts(Make(node.op(), operands, node.attrs()));
+  const std::optional<Ints> moved = ConstantInts(Rebuild(node, operands)[0]);
   if (!moved) return std::nullopt;
   const int64_t number = (*moved)[term.position];
   return Term{node.input(static_cast<int>(number / kMaxContents)), number % kMaxContents,
@@ -56,7 +59,7 @@ std::optional<Term> ThroughMove(const Term& term, int count) {
 std::optional<Term> StepBack(const Term& term) {
   const Node& node = term.tensor.node();
   const bool widens = node.Is(op::kCast) && node.input(0).dtype() == DType::kInt32;
-  if (widens || node.Is(op::kReshape) || node.Is(op::kSqueeze) || node.Is(op::kUnsqueeze)) {
+  if (widens || IsReshape(node)) {
     return Term{node.input(0), term.position, term.offset};
   }
   if (node.Is(op::kConcat)) return ThroughMove(term, node.input_count());
@@ -197,7 +200,7 @@ Value RedoConv(const Node& conv, Value image, const Roles& roles, const Ints& bl
 Value RedoOther(const Step& step, Value image, Roles& roles) {
   const Node& node = *step.node;
   if (node.Is(op::kTranspose)) {
-    roles = Permuted(roles, node.attrs().IntList("perm"));
+    roles = Permuted(roles, PermOf(node));
   } else if (node.Is(op::kUnsqueeze)) {
     for (int64_t axis : node.attrs().IntList("axes")) {
       if (axis < 0) return {};
@@ -214,15 +217,15 @@ Value RedoOther(const Step& step, Value image, Roles& roles) {
   }
   Values operands = node.inputs();
   operands[step.operand] = image;
-  return Make(node.op(), operands, node.attrs());
+  return Rebuild(node, operands)[0];
 }
 
 bool Dilate(Node& collect, Rewriter& rewriter) {
   const std::vector<Step> steps = StepsTo(collect.input(0));
-  if (steps.empty()) return Rewriter::Decline("no lone Conv lies between it and a SpaceToBatch");
+  if (steps.empty()) return rewriter.Decline("no lone Conv lies between it and a SpaceToBatch");
   const Node& deal = steps[0].node->input(steps[0].operand).node();
   const Ints& block = deal.attrs().IntList("block");
-  if (block != collect.attrs().IntList("block")) return Rewriter::Decline("the blocks differ");
+  if (block != collect.attrs().IntList("block")) return rewriter.Decline("the blocks differ");
 
   const Value paddings = deal.input(1);
   const Value crops = collect.input(1);
@@ -235,9 +238,9 @@ bool Dilate(Node& collect, Rewriter& rewriter) {
   for (const Step& step : steps) {
     image = step.node->Is(op::kConv) ? RedoConv(*step.node, image, roles, block, net)
                                      : RedoOther(step, image, roles);
-    if (!image) return Rewriter::Decline("a step depends on how the image was dealt");
+    if (!image) return rewriter.Decline("a step depends on how the image was dealt");
   }
-  if (roles != RolesAfter(deal)) return Rewriter::Decline("the axes have moved");
+  if (roles != RolesAfter(deal)) return rewriter.Decline("the axes have moved");
 
   if (!net) {
     const Value ends = ShapeOf(image, 1, std::ssize(block) + 1) - At(crops, 1, 1);

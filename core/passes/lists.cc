@@ -143,9 +143,9 @@ Value AsTensor(const History& history, Value read_hint) {
 bool StackWrites(Node& node, Rewriter& rewriter) {
   const Value list = node.input(0);
   const std::optional<History> history = HistoryOf(list);
-  if (!history) return Rewriter::Decline("not all writes are known");
+  if (!history) return rewriter.Decline("not all writes are known");
   if (history->new_length && !history->writes.empty() && !IsFixed(list.shape())) {
-    return Rewriter::Decline("an element that is dropped may have another shape");
+    return rewriter.Decline("an element that is dropped may have another shape");
   }
   return rewriter.Replace(node, AsTensor(*history, node.input(1)));
 }
@@ -161,12 +161,12 @@ bool ForwardWrite(Node& node, Rewriter& rewriter) {
       return rewriter.Replace(node, write.input(2));
     }
     const Dim count = CountOf(write);
-    if (!offset.is_static() || !count.is_static()) return Rewriter::Decline("a place is open");
+    if (!offset.is_static() || !count.is_static()) return rewriter.Decline("a place is open");
     if (offset.size() >= 0 && offset.size() < count.size()) {
       return rewriter.Replace(node, At(write.input(2), offset.size()));
     }
   }
-  if (!list.node().Is(op::kNewList)) return Rewriter::Decline("not all writes are known");
+  if (!list.node().Is(op::kNewList)) return rewriter.Decline("not all writes are known");
   const Value shape = ListElementShape(node.input(0), node.input(2));
   return rewriter.Replace(node, Expand(ScalarLike(list, 0), shape));
 }
@@ -174,16 +174,16 @@ bool ForwardWrite(Node& node, Rewriter& rewriter) {
 bool GatherFromRows(Node& node, Rewriter& rewriter) {
   const Value list = node.input(0);
   const std::optional<History> history = HistoryOf(list, kMaxWritesPerRead);
-  if (!history || history->writes.empty()) return Rewriter::Decline("not all writes are known");
+  if (!history || history->writes.empty()) return rewriter.Decline("not all writes are known");
   if (history->writes.size() > 1 && !IsFixed(list.shape())) {
-    return Rewriter::Decline("the elements may differ in shape");
+    return rewriter.Decline("the elements may differ in shape");
   }
   const Value hint = node.input(2);
   const bool all_set = history->writes.size() == 1 && Known(history->writes[0]->input(1)) == 0 &&
                        CountOf(*history->writes[0]) == LengthOf(list);
   const Dims sizes = Contents(hint).value_or(Dims(1));
   if (!all_set && !sizes.empty() && sizes[0].is_unknown()) {
-    return Rewriter::Decline("the hint may give an unset element a leading size of its own");
+    return rewriter.Decline("the hint may give an unset element a leading size of its own");
   }
   // The tensor is made beside the list, outside of any loop that reads it.
   const bool is_at_hand = hint.node().graph().Encloses(list.node().graph());
@@ -201,7 +201,7 @@ bool ShapeFromWrite(Node& node, Rewriter& rewriter) {
     return rewriter.Replace(node, Flatten(Max(FillHint(hint, source.input(1)), 0)));
   }
   if (!IsWrite(source) || !CountOf(source).is_static() || CountOf(source) == 0) {
-    return Rewriter::Decline("no element is certain to be set");
+    return rewriter.Decline("no element is certain to be set");
   }
   const Value written = ShapeOf(source.input(2), source.Is(op::kListSet) ? 0 : 1);
   return rewriter.Replace(node, FillHint(hint, written));
@@ -216,7 +216,7 @@ bool LengthFromSource(Node& node, Rewriter& rewriter) {
                             Cast(source.input(source.Is(op::kNewList) ? 0 : 1), DType::kInt64));
   }
   if (!IsWrite(source) || Known(source.input(1)) != LengthOf(source.input(0))) {
-    return Rewriter::Decline("the list does not grow from its end");
+    return rewriter.Decline("the list does not grow from its end");
   }
   const Value first = Cast(source.input(1), DType::kInt64);
   if (source.Is(op::kListSet)) return rewriter.Replace(node, first + 1);
@@ -233,15 +233,15 @@ const Node* WriteOf(const Loop& loop, int variable) {
 bool LengthFromTrip(Node& node, Rewriter& rewriter) {
   const Value list = node.input(0);
   Node* owner = list.node().Is(op::kParameter) ? list.node().graph().owner() : nullptr;
-  if (owner == nullptr) return Rewriter::Decline("the list is no variable of a loop");
+  if (owner == nullptr) return rewriter.Decline("the list is no variable of a loop");
   const Loop loop(*owner);
   int variable = 0;
   while (loop.current(variable) != list) ++variable;
   const Node* write = WriteOf(loop, variable);
-  if (write == nullptr) return Rewriter::Decline("a trip may change the length at will");
+  if (write == nullptr) return rewriter.Decline("a trip may change the length at will");
   const bool grows = write->attrs().Bool("grows");
   if (grows && Known(write->input(1)) != LengthOf(list)) {
-    return Rewriter::Decline("the list does not grow from its end");
+    return rewriter.Decline("the list does not grow from its end");
   }
   const Value first = [&] {
     const BuildScope scope(owner->graph());
@@ -288,7 +288,7 @@ bool ScanList(Node& node, Rewriter& rewriter) {
     results.pop_back();
     return rewriter.Replace(node, results);
   }
-  return Rewriter::Decline("no list is filled in order");
+  return rewriter.Decline("no list is filled in order");
 }
 
 // What an element of the list reads as if the loop makes no trip to write `element`; or null.
@@ -341,7 +341,7 @@ bool CarryOverwrittenElement(Node& node, Rewriter& rewriter) {
     results.pop_back();
     return rewriter.Replace(node, results);
   }
-  return Rewriter::Decline("no list has one element overwritten");
+  return rewriter.Decline("no list has one element overwritten");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "core/ir/module.h"
 #include "core/ir/ops.h"
+#include "core/passes/matching.h"
 
 namespace thaw {
 namespace {
@@ -97,9 +98,7 @@ bool SameValue(Value a, Value b) {
     if (contents && contents == Contents(y) && x.shape() == y.shape()) continue;
     const Node& first = x.node();
     const Node& second = y.node();
-    const bool is_formula =
-        first.op().infer != nullptr && !first.op().has_effects && first.bodies().empty();
-    if (!is_formula || !second.Is(first.op()) || x.index() != y.index() ||
+    if (!IsFormula(first) || !second.Is(first.op()) || x.index() != y.index() ||
         first.input_count() != second.input_count() || first.attrs() != second.attrs()) {
       return false;
     }

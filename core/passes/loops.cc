@@ -7,6 +7,7 @@
 #include "core/ir/ops.h"
 #include "core/ir/ops/lists.h"
 #include "core/passes/loop_parts.h"
+#include "core/passes/matching.h"
 #include "core/passes/rules.h"
 
 namespace thaw {
@@ -46,7 +47,7 @@ bool ReplaceWithFewerResults(Node& node, const Values& inputs, const std::vector
 
 bool TakeConstantBranch(Node& node, Rewriter& rewriter) {
   const std::optional<double> condition = UniformValue(node.input(0));
-  if (!condition) return Rewriter::Decline("the condition is not constant");
+  if (!condition) return rewriter.Decline("the condition is not constant");
   Graph& taken = *node.bodies()[*condition != 0 ? 0 : 1];
   const Values results = taken.results();
   node.module().Inline(taken);
@@ -80,7 +81,7 @@ bool All(const std::vector<bool>& flags) {
 
 bool DropUnusedBranchResults(Node& node, Rewriter& rewriter) {
   const std::vector<bool> keep = UsedResults(node);
-  if (All(keep)) return Rewriter::Decline("every result is used");
+  if (All(keep)) return rewriter.Decline("every result is used");
   for (Graph* branch : node.bodies()) DropResults(*branch, 0, keep, rewriter);
   return ReplaceWithFewerResults(node, node.inputs(), keep, rewriter);
 }
@@ -88,12 +89,12 @@ bool DropUnusedBranchResults(Node& node, Rewriter& rewriter) {
 bool SkipLoopWithoutTrips(Node& node, Rewriter& rewriter) {
   const Loop loop(node);
   if (UniformValue(loop.start()) != 0 && UniformValue(loop.max_trips()).value_or(1) > 0) {
-    return Rewriter::Decline("it may make a trip");
+    return rewriter.Decline("it may make a trip");
   }
   Values replacements(node.inputs().begin() + 2, node.inputs().end());
   for (int i = loop.variable_count(); i < node.output_count(); ++i) {
     const Value scanned = loop.next(i);
-    if (!scanned.shape().is_static()) return Rewriter::Decline("a scanned value's shape is open");
+    if (!scanned.shape().is_static()) return rewriter.Decline("a scanned value's shape is open");
     Ints dims = scanned.shape().sizes();
     dims.insert(dims.begin(), 0);
     replacements.push_back(Constant(node.module(), Tensor::Zeros(scanned.dtype(), dims)));
@@ -122,9 +123,7 @@ std::vector<bool> NeededResults(const Loop& loop) {
       needed[variable] = true;
       pending.push_back(loop.next(variable));
     }
-    for (const Values& operands : {node.inputs(), node.Captures()}) {
-      pending.insert(pending.end(), operands.begin(), operands.end());
-    }
+    AppendNeeds(node, pending);
   }
   return needed;
 }
@@ -132,7 +131,7 @@ std::vector<bool> NeededResults(const Loop& loop) {
 bool DropUnusedVariables(Node& node, Rewriter& rewriter) {
   const Loop loop(node);
   const std::vector<bool> keep = NeededResults(loop);
-  if (All(keep)) return Rewriter::Decline("every variable is needed");
+  if (All(keep)) return rewriter.Decline("every variable is needed");
   DropResults(loop.body(), 1, keep, rewriter);
   loop.body().Sweep();
   Values inputs = node.inputs();
@@ -196,7 +195,7 @@ bool IndexByTrip(Node& node, Rewriter& rewriter) {
   const Node* cast = node.input(1).producer(op::kCast);
   Node* owner = cast != nullptr ? cast->input(0).node().graph().owner() : nullptr;
   if (owner == nullptr || !owner->Is(op::kWhile) || cast->input(0) != Loop(*owner).trip()) {
-    return Rewriter::Decline("the index is not a trip's number");
+    return rewriter.Decline("the index is not a trip's number");
   }
   return rewriter.SetInput(node, 1, cast->input(0));
 }
@@ -227,20 +226,18 @@ bool NeverFails(const Node& node) {
 
 bool HoistInvariant(Node& node, Rewriter& rewriter) {
   Node* owner = node.graph().owner();
-  if (owner == nullptr || !owner->Is(op::kWhile)) return Rewriter::Decline("it is in no loop");
+  if (owner == nullptr || !owner->Is(op::kWhile)) return rewriter.Decline("it is in no loop");
   const Loop loop(*owner);
   const auto is_outside = [&](Value input) { return loop.IsOutside(input); };
   if (node.inputs().empty() ||
       !std::all_of(node.inputs().begin(), node.inputs().end(), is_outside)) {
-    return Rewriter::Decline("it may differ from trip to trip");
+    return rewriter.Decline("it may differ from trip to trip");
   }
-  const bool is_formula =
-      node.op().infer != nullptr && !node.op().has_effects && node.bodies().empty();
-  if (!is_formula || !(loop.MakesATrip() || NeverFails(node))) {
-    return Rewriter::Decline("it must run only if the loop does");
+  if (!IsFormula(node) || !(loop.MakesATrip() || NeverFails(node))) {
+    return rewriter.Decline("it must run only if the loop does");
   }
   const BuildScope scope(owner->graph());
-  return rewriter.Replace(node, MakeAll(node.op(), node.inputs(), node.attrs()));
+  return rewriter.Replace(node, Rebuild(node, node.inputs()));
 }
 
 // The conditions that must all hold for `condition` to.
@@ -330,7 +327,7 @@ bool CountTrips(Node& node, Rewriter& rewriter) {
     }
     found = true;
   }
-  if (!found) return Rewriter::Decline("the condition bounds no counter");
+  if (!found) return rewriter.Decline("the condition bounds no counter");
 
   const Value start = AllOf(module, starts);
   const BuildScope scope(loop.body());

@@ -16,6 +16,16 @@ std::vector<const OpDef*> ElementwiseOpDefs() {
   return ops;
 }
 
+bool IsFormula(const Node& node) {
+  return node.op().infer != nullptr && !node.op().has_effects && node.bodies().empty();
+}
+
+void AppendNeeds(const Node& node, Values& values) {
+  const Values captures = node.Captures();
+  values.insert(values.end(), node.inputs().begin(), node.inputs().end());
+  values.insert(values.end(), captures.begin(), captures.end());
+}
+
 bool IsPrivateTo(Value value, const Node& user) {
   const std::vector<Use>& uses = value.uses();
   return &value.node().graph() == &user.graph() && std::ssize(uses) <= user.input_count() &&

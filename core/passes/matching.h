@@ -11,6 +11,15 @@ namespace thaw {
 // Every op with AxisUse::kElementwise and no effects.
 std::vector<const OpDef*> ElementwiseOpDefs();
 
+// What is assumed of an open size when costs are compared.
+inline constexpr int64_t kAssumedOpenSize = 128;
+
+// Whether the node's results follow from its operands and attributes alone.
+bool IsFormula(const Node& node);
+
+// Appends the node's operands, and then what its bodies capture.
+void AppendNeeds(const Node& node, Values& values);
+
 // Whether `user` is all that uses `value`, and lies in its graph; so that a rule which rebuilds the
 // value's producer at `user` neither repeats it nor moves it into a loop.
 bool IsPrivateTo(Value value, const Node& user);

@@ -4,6 +4,7 @@
 
 #include "core/ir/ops.h"
 #include "core/passes/axis_map.h"
+#include "core/passes/matching.h"
 
 namespace thaw {
 const Ints& PermOf(const Node& transpose) { return transpose.attrs().IntList("perm"); }
@@ -60,7 +61,7 @@ Values RebuildPermuted(const Node& node, Values operands, const Ints& perm) {
   if (node.Is(op::kTile)) {
     return {Tile(operands[0], Gather(operands[1], Constant(node.module(), Tensor::Vector(perm))))};
   }
-  if (node.op().axes == AxisUse::kElementwise) return MakeAll(node.op(), operands, node.attrs());
+  if (node.op().axes == AxisUse::kElementwise) return Rebuild(node, operands);
   Ints axes = Permuted(Inverse(perm), AxesOf(node));
   if (node.op().axes == AxisUse::kReducesAxes) std::sort(axes.begin(), axes.end());
   return MakeAll(node.op(), operands,

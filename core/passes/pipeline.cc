@@ -10,7 +10,6 @@
 #include "core/passes/sizes.h"
 #include "core/passes/split_complex.h"
 #include "core/passes/twins.h"
-#include "core/passes/upsampling.h"
 
 namespace thaw {
 namespace {

@@ -12,4 +12,7 @@ Rules RecurrentRules();
 // Those of RecurrentRules that make reverse and bidirectional layers out of forward ones.
 Rules RecurrentDirectionRules();
 
+// The one of them that gives each of the states that a variable holds side by side its own.
+bool SplitJoinedState(Node& node, Rewriter& rewriter);
+
 }  // namespace thaw

@@ -6,6 +6,7 @@
 
 #include "core/ir/ops.h"
 #include "core/ir/ops/layers.h"
+#include "core/passes/axis_groups.h"
 
 namespace thaw {
 namespace {
@@ -295,8 +296,7 @@ Value BehindColumn(const Node& node) {
                             (output.dim(0) == input.dim(0) || node.Is(op::kExpand));
     return keeps_rows ? input : Value();
   }
-  const bool reshapes = node.Is(op::kUnsqueeze) || node.Is(op::kSqueeze) || node.Is(op::kReshape);
-  return reshapes && output.has_rank() && is_column(output) ? input : Value();
+  return IsReshape(node) && output.has_rank() && is_column(output) ? input : Value();
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 #include "core/ir/ops.h"
 #include "core/ir/ops/recurrent.h"
+#include "core/passes/matching.h"
+#include "core/passes/permutation.h"
 #include "core/passes/recurrent.h"
 
 namespace thaw {
@@ -22,7 +24,7 @@ std::optional<int64_t> ReversedAxis(const Node& node) {
 // An existing node if there is one, so that both directions come to read one value.
 Value SharedTranspose(Value x, const Ints& perm) {
   for (const Use& use : x.uses()) {
-    if (use.user->Is(op::kTranspose) && use.user->attrs().IntList("perm") == perm &&
+    if (use.user->Is(op::kTranspose) && PermOf(*use.user) == perm &&
         &use.user->graph() == &x.module().current_graph()) {
       return use.user->output();
     }
@@ -35,7 +37,7 @@ Value Unreversed(Value x, int64_t axis) {
   if (ReversedAxis(x.node()) == axis) return x.node().input(0);
   const Node* transpose = x.producer(op::kTranspose);
   if (transpose == nullptr) return {};
-  const Ints& perm = transpose->attrs().IntList("perm");
+  const Ints& perm = PermOf(*transpose);
   const Node& source = transpose->input(0).node();
   return ReversedAxis(source) == perm[axis] ? SharedTranspose(source.input(0), perm) : Value();
 }
@@ -43,7 +45,7 @@ Value Unreversed(Value x, int64_t axis) {
 bool CancelReversals(Node& node, Rewriter& rewriter) {
   const std::optional<int64_t> axis = ReversedAxis(node);
   const Value original = axis ? Unreversed(node.input(0), *axis) : Value();
-  return original ? rewriter.Replace(node, original) : Rewriter::Decline("it undoes no reversal");
+  return original ? rewriter.Replace(node, original) : rewriter.Decline("it undoes no reversal");
 }
 
 bool IsSqueezeOfDirections(const Node& node) {
@@ -64,10 +66,10 @@ void ReplaceResults(Node& node, Value steps, Values results, Rewriter& rewriter)
 bool RunBackwards(Node& node, Rewriter& rewriter) {
   RecurrentLayer layer = RecurrentLayerOf(node);
   if (layer.direction != Direction::kForward || layer.lengths) {
-    return Rewriter::Decline("it is no forward layer over whole sequences");
+    return rewriter.Decline("it is no forward layer over whole sequences");
   }
   layer.x = Unreversed(layer.x, 0);
-  if (!layer.x) return Rewriter::Decline("its input is not reversed");
+  if (!layer.x) return rewriter.Decline("its input is not reversed");
   layer.direction = Direction::kReverse;
   const Values results = Recurrent(node.op(), layer);
   ReplaceResults(node, Reverse(Squeeze(results[0], {1}), {0}), results, rewriter);
@@ -85,9 +87,7 @@ bool MayNeed(const Node& node, const Node& source) {
     open.pop_back();
     if (&producer == &source || seen.size() > kMostSeen) return true;
     if (value == node.input(0) || !seen.insert(producer.id()).second) continue;
-    for (const Values& operands : {producer.inputs(), producer.Captures()}) {
-      open.insert(open.end(), operands.begin(), operands.end());
-    }
+    AppendNeeds(producer, open);
   }
   return false;
 }
@@ -130,7 +130,7 @@ bool JoinDirections(Node& node, Rewriter& rewriter) {
     if (AreOpposite(node, *use.user)) return Join(node, *use.user, rewriter);
     if (AreOpposite(*use.user, node)) return Join(*use.user, node, rewriter);
   }
-  return Rewriter::Decline("no layer like it reads its input the other way");
+  return rewriter.Decline("no layer like it reads its input the other way");
 }
 
 // The outputs of both directions side by side, with time or batch first.
@@ -139,10 +139,10 @@ bool ReshapeDirections(Node& start, Rewriter& rewriter) {
   const bool is_above = start.Is(op::kTranspose) && start.output().HasOneUse();
   Node& node = is_above ? *start.output().uses()[0].user : start;
   if (!node.Is(op::kConcat) || node.input_count() != 2 || node.attrs().Int("axis") != 2) {
-    return Rewriter::Decline("it joins no two sequences");
+    return rewriter.Decline("it joins no two sequences");
   }
   const auto is_batch_first = [](Value part) {
-    return part.node().Is(op::kTranspose) && part.node().attrs().IntList("perm") == Ints{1, 0, 2};
+    return part.node().Is(op::kTranspose) && PermOf(part.node()) == Ints{1, 0, 2};
   };
   const bool batch_first = is_batch_first(node.input(0)) && is_batch_first(node.input(1));
   Value y;
@@ -151,13 +151,13 @@ bool ReshapeDirections(Node& start, Rewriter& rewriter) {
     if (!pick.Is(op::kGather) || pick.attrs().Int("axis") != 1 ||
         pick.input(1).shape() != Shape::Scalar() || UniformValue(pick.input(1)) != side ||
         (y && pick.input(0) != y)) {
-      return Rewriter::Decline("the parts are not the two directions");
+      return rewriter.Decline("the parts are not the two directions");
     }
     y = pick.input(0);
   }
   const Node& layer = y.node();
   if ((!layer.Is(op::kLstm) && !layer.Is(op::kGru) && !layer.Is(op::kRnn)) || y.index() != 0) {
-    return Rewriter::Decline("the parts come from no recurrent layer");
+    return rewriter.Decline("the parts come from no recurrent layer");
   }
   const Value moved = Transpose(y, batch_first ? Ints{2, 0, 1, 3} : Ints{0, 2, 1, 3});
   return rewriter.Replace(node, Reshape(moved, {ShapeOf(moved, 0, 2), 2 * y.dim(3).size()}));

@@ -24,6 +24,7 @@ Rules ActivationRules();
 Rules DropoutRules();
 Rules AttentionRules();
 Rules DilationRules();
+Rules UpsamplingRules();
 Rules LoopRules();
 Rules ListRules();
 

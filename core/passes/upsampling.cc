@@ -1,5 +1,5 @@
-#include "core/passes/upsampling.h"
-
+// Recognises nearest-neighbour upsampling that is spelt as repeating rows and columns, as Keras 3
+// does. As one Resize it works in any layout, and needs no transposes around it.
 #include <bit>
 #include <optional>
 
@@ -7,6 +7,7 @@
 #include "core/ir/ops/image.h"
 #include "core/passes/axis_groups.h"
 #include "core/passes/matching.h"
+#include "core/passes/rules.h"
 
 namespace thaw {
 namespace {

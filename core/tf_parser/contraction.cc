@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/ir/ops.h"
+#include "core/tf_parser/coordinates.h"
 
 namespace thaw::tf {
 namespace {
@@ -23,12 +24,6 @@ Ints Among(Ints order, const Ints& others) {
 Ints Without(Ints order, const Ints& others) {
   std::erase_if(order, [&](int64_t label) { return Contains(others, label); });
   return order;
-}
-
-Ints Joined(Ints first, const Ints& second, const Ints& third = {}) {
-  first.insert(first.end(), second.begin(), second.end());
-  first.insert(first.end(), third.begin(), third.end());
-  return first;
 }
 
 Ints Distinct(const Ints& labels) {

@@ -2,15 +2,16 @@
 
 #include "core/ir/infer.h"
 #include "core/ir/ops/unique.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/run_time_axis.h"
 
 namespace thaw::tf {
 
-Value Int64(Value x) { return Cast(x, DType::kInt64); }
-
-Value Int64Scalar(Value x) { return Int64(x.has_rank() && x.rank() == 0 ? x : Reshape(x, Ints())); }
-
-Value ZeroLike(Value like) { return Constant(like.module(), Tensor::Zeros(like.dtype(), {})); }
+Ints Joined(Ints first, const Ints& second, const Ints& third) {
+  first.insert(first.end(), second.begin(), second.end());
+  first.insert(first.end(), third.begin(), third.end());
+  return first;
+}
 
 std::optional<int> StaticLength(Value vector) {
   if (!vector.has_rank() || vector.rank() == 0 || !vector.dim(0).is_static()) return std::nullopt;

@@ -6,11 +6,9 @@
 
 namespace thaw::tf {
 
-Value Int64(Value x);
-// A one-element integer tensor as an int64 scalar.
-Value Int64Scalar(Value x);
-// 0, false or the empty string, as a scalar.
-Value ZeroLike(Value like);
+// Lists of axes, one after another.
+Ints Joined(Ints first, const Ints& second, const Ints& third = {});
+
 // The length of a vector, if it is static.
 std::optional<int> StaticLength(Value vector);
 // Input `index`, which TensorFlow accepts only with an axis for each row of `per_axis`.

@@ -90,6 +90,8 @@ TensorName ParseTensorName(std::string_view name) {
 
 struct FlowGraph::Index {
   absl::flat_hash_map<std::string_view, int> by_name;
+  // By Identity node: what SkipIdentities has found behind it.
+  absl::flat_hash_map<int, Edge> copied;
   // Filled on the first request: few graphs need it.
   std::optional<absl::flat_hash_map<std::pair<int, int>, DType>> expected_types;
 };
@@ -188,14 +190,19 @@ void FlowGraph::MarkUsed(Edge edge) {
 }
 
 Edge FlowGraph::SkipIdentities(Edge edge) const {
-  // The bound ends a cycle, which is reported when the graph is scheduled.
-  for (int steps = 0; steps < size(); ++steps) {
+  std::vector<int> chain;
+  while (true) {
     const NodeDef* def = nodes_[edge.node].def;
     if (def == nullptr || def->op != "Identity" || def->inputs.empty()) break;
     const std::optional<Edge> input = FindInput(def->inputs[0]);
     if (!input || input->output == Edge::kControl) break;
-    edge = *input;
+    // Noting the node at once also ends a cycle, which is reported when the graph is scheduled.
+    const auto [known, is_new] = index_->copied.try_emplace(edge.node, *input);
+    if (is_new) chain.push_back(edge.node);
+    edge = known->second;
+    if (!is_new) break;
   }
+  for (const int node : chain) index_->copied[node] = edge;
   return edge;
 }
 

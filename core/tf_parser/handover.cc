@@ -6,7 +6,7 @@
 #include "core/base/text.h"
 #include "core/ir/opaque.h"
 #include "core/tf_parser/foreign_ops.h"
-#include "core/tf_parser/forms/saved_keys.h"
+#include "core/tf_parser/forms/references.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {

@@ -19,7 +19,7 @@ bool NamesChannelsFirst(const OpContext& op) {
   const std::string_view format = op.String("data_format", "NHWC");
   if (format == "NCHW" || format == "NCDHW" || format == "CHANNELS_FIRST") return true;
   op.Require(format == "NHWC" || format == "NDHWC" || format == "CHANNELS_LAST",
-             Cat("has the data format '", format, "'"), "Export the model as NHWC or NCHW.");
+             Cat("has the data format '", format, "'"), "export the model as NHWC or NCHW");
   return false;
 }
 

@@ -7,7 +7,7 @@
 #include "core/base/nearest_name.h"
 #include "core/base/text.h"
 #include "core/tf_parser/declared_type.h"
-#include "core/tf_parser/forms/saved_keys.h"
+#include "core/tf_parser/forms/references.h"
 #include "core/tf_parser/importer.h"
 #include "core/tf_parser/output_search.h"
 

@@ -29,6 +29,15 @@ Ints BracketedSizes(std::string_view text) {
   return sizes;
 }
 
+// A uint64 keeps its bits.
+bool ParseInteger(const std::string& word, DType dtype, int64_t& number) {
+  if (IsSigned(dtype)) return absl::SimpleAtoi(word, &number);
+  uint64_t bits = 0;
+  const bool parsed = absl::SimpleAtoi(word, &bits);
+  number = static_cast<int64_t>(bits);
+  return parsed;
+}
+
 std::optional<Tensor> ParseElements(const std::vector<std::string>& words, DType dtype) {
   const Ints dims = {std::ssize(words)};
   if (dtype == DType::kString) return Tensor::FromStrings(dims, words);
@@ -37,7 +46,7 @@ std::optional<Tensor> ParseElements(const std::vector<std::string>& words, DType
   for (size_t i = 0; i < words.size(); ++i) {
     bool flag = false;
     const bool parsed = dtype == DType::kBool ? absl::SimpleAtob(words[i], &flag)
-                        : IsInteger(dtype)    ? absl::SimpleAtoi(words[i], &integers[i])
+                        : IsInteger(dtype)    ? ParseInteger(words[i], dtype, integers[i])
                                               : absl::SimpleAtod(words[i], &reals[i]);
     if (!parsed) return std::nullopt;
     if (flag) reals[i] = 1;

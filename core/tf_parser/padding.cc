@@ -1,6 +1,7 @@
 #include "core/tf_parser/padding.h"
 
-#include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
+#include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
@@ -59,6 +60,16 @@ Value MirrorPadded(const OpContext& op, Value x, Value table) {
     x = Concat({front, x, back}, axis);
   }
   return x;
+}
+
+Value Spread(Value x, int64_t axis, const Operand& gap, const Operand& fill) {
+  const Value added = gap.Beside(DimOf(x, axis));
+  if (UniformValue(added) == 0) return x;
+  const Value size = DimOf(x, axis) * (added + 1);
+  const Value spaced = Pad(Unsqueeze(x, {axis + 1}), {0}, {added}, {axis + 1}, fill);
+  const Value joined = Reshape(spaced, {ShapeOf(x, 0, axis), size, ShapeOf(x, axis + 1)});
+  // Counted from the end, a gap of 0 would leave nothing.
+  return SliceAxis(joined, axis, 0, added.constant() != nullptr ? -added : Max(size - added, 0));
 }
 
 }  // namespace thaw::tf

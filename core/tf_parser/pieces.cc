@@ -2,9 +2,17 @@
 
 #include <set>
 
+#include "core/base/text.h"
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 
 namespace thaw::tf {
+
+std::string ConstText(const OpContext& op, int index, std::string_view what) {
+  const Tensor& text = op.ConstTensor(index);
+  op.Require(text.dtype() == DType::kString && text.size() == 1, Cat("needs one ", what));
+  return text.Strings()[0];
+}
 
 std::vector<std::string> EachByte(std::string_view bytes) {
   std::vector<std::string> each;

@@ -7,10 +7,14 @@
 #include <vector>
 
 #include "core/ir/ops/strings.h"
+#include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 
 inline constexpr std::string_view kWhitespace = " \t\n\v\f\r";
+
+// Input `index`, which must be one constant string. `what` names it in a refusal.
+std::string ConstText(const OpContext& op, int index, std::string_view what);
 
 // Each byte of `bytes` once, as a string.
 std::vector<std::string> EachByte(std::string_view bytes);

@@ -5,15 +5,15 @@
 
 #include "core/base/text.h"
 #include "core/ir/formulas.h"
+#include "core/ir/ops/image.h"
+#include "core/tf_parser/elements.h"
 
 namespace thaw::tf {
 namespace {
 
-Value Wide(Value x) { return Cast(x, DType::kFloat64); }
-
 // The range, stretched by one step.
 Value Span(const FloatRange& range, const Codes& codes) {
-  return Wide(range.max - range.min) * ((codes.steps() + 1) / codes.steps());
+  return Float64(range.max - range.min) * ((codes.steps() + 1) / codes.steps());
 }
 
 }  // namespace
@@ -42,12 +42,6 @@ FloatRange RangeAlongAxis(const OpContext& op, int first) {
   return {Unsqueeze(op.Input(first, 1), later_axes), Unsqueeze(op.Input(first + 1, 1), later_axes)};
 }
 
-Value RoundAway(Value x) {
-  // Adding a whole half would carry the float just below it up.
-  const double almost_half = 0.5 - std::ldexp(1.0, -FormatOf(x.dtype()).fraction_bits - 2);
-  return Sign(x) * Floor(Abs(x) + almost_half);
-}
-
 Value Clamp(Value x, const Operand& min, const Operand& max) {
   const Value low = min.Beside(x);
   const Value high = max.Beside(x);
@@ -60,8 +54,7 @@ Value Clamp(Value x, const Operand& min, const Operand& max) {
 }
 
 FloatRange StepsPerUnit(const FloatRange& range, const FloatRange& codes) {
-  const FloatFormat format = FormatOf(range.min.dtype());
-  const double largest = std::ldexp(2 - std::ldexp(1.0, -format.fraction_bits), format.bias);
+  const double largest = Highest(range.min.dtype());
   const auto side = [&](Value bound, Value code) {
     return Select(Greater(code * bound, 0), code / bound, largest);
   };
@@ -73,7 +66,7 @@ Value MinFirstCodes(Value x, const FloatRange& range, DType dtype) {
   constexpr double kHighestFloat = 0x1p31 - 0x1p7;
   const Codes codes = Codes::Of(dtype);
   const Value scale = Select(Equal(range.min, range.max), 0,
-                             Cast(codes.steps() / Wide(range.max - range.min), x.dtype()));
+                             Cast(codes.steps() / Float64(range.max - range.min), x.dtype()));
   const Value level = RoundAway(x * scale) - (RoundAway(range.min * scale) - codes.lowest);
   return Cast(Clip(level, codes.lowest, std::min(codes.highest, kHighestFloat)), dtype);
 }
@@ -89,7 +82,7 @@ Value MinFirstFloats(Value codes, const FloatRange& range) {
 Value MinFirstCode(double number, const FloatRange& range, DType dtype) {
   const Codes codes = Codes::Of(dtype);
   const Value scale = (codes.steps() + 1) / Span(range, codes);
-  Value level = -RoundAway(Wide(range.min) * scale);
+  Value level = -RoundAway(Float64(range.min) * scale);
   if (number != 0) level = RoundAway(number * scale) + level;
   return Select(Equal(range.min, range.max), 0, level) + codes.lowest;
 }
@@ -98,9 +91,9 @@ Value MinFirstFloat(Value code, const FloatRange& range) {
   const Codes codes = Codes::Of(code.dtype());
   const Value step = Span(range, codes) / (codes.steps() + 1);
   const Value rough_step = Cast(step, DType::kFloat32);
-  const Value first = Wide(RoundAway(range.min / rough_step) * rough_step);
+  const Value first = Float64(RoundAway(range.min / rough_step) * rough_step);
   return Select(Equal(range.min, range.max), range.min,
-                Cast(first + (Wide(code) - codes.lowest) * step, DType::kFloat32));
+                Cast(first + (Float64(code) - codes.lowest) * step, DType::kFloat32));
 }
 
 }  // namespace thaw::tf

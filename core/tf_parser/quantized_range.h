@@ -28,8 +28,6 @@ FloatRange ScalarRange(const OpContext& op, int first);
 // The same if attribute "axis" is -1; else vectors, shaped to broadcast along that axis of input 0.
 FloatRange RangeAlongAxis(const OpContext& op, int first);
 
-// Halves go away from zero.
-Value RoundAway(Value x);
 Value Clamp(Value x, const Operand& min, const Operand& max);
 // How many steps make one unit, if the codes are to cover as much of `range` as they can with 0 at
 // 0: for each side, the largest float where that side sets no limit.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
@@ -13,7 +14,11 @@ namespace {
 class RegionFinder {
  public:
   RegionFinder(FlowGraph& graph, const Edges& fed, int max_nesting)
-      : graph_(graph), fed_(fed), max_nesting_(max_nesting), entered_(graph.size()) {
+      : graph_(graph),
+        fed_(fed),
+        max_nesting_(max_nesting),
+        entered_(graph.size()),
+        copied_(graph.size()) {
     found_.region_of.resize(graph.size());
     found_.construct_of.assign(graph.size(), -1);
     found_.arms_of.resize(graph.size());
@@ -21,6 +26,8 @@ class RegionFinder {
 
   Regions Find(const std::vector<int>& order) && {
     for (const int node : order) Place(node);
+    // A frame may have moved inwards since the regions within it were found.
+    for (const Region& region : found_.regions) CheckDepth(region);
     GroupMerges();
     for (const FrameLoop& loop : found_.loops) {
       if (loop.loop_cond < 0 && !loop.exits.empty())
@@ -32,13 +39,19 @@ class RegionFinder {
  private:
   bool IsFed(Edge edge) const { return std::binary_search(fed_.begin(), fed_.end(), edge); }
 
-  int NewRegion(int node, Region region) {
-    region.depth = found_.regions[region.parent].depth + 1;
-    // A loop takes two regions: its frame, and its body.
-    if (region.depth > 2 * max_nesting_) {
-      graph_.Reject(node, Cat("branches and loops are nested more than ", max_nesting_, " deep"),
+  void CheckDepth(const Region& region) const {
+    int depth = 1;
+    for (int outer = region.parent; outer != 0; outer = found_.regions[outer].parent) {
+      // A loop takes two regions: its frame, and its body.
+      if (++depth <= 2 * max_nesting_) continue;
+      graph_.Reject(region.entrance,
+                    Cat("branches and loops are nested more than ", max_nesting_, " deep"),
                     Code::kLimitExceeded);
     }
+  }
+
+  int NewRegion(const Region& region) {
+    CheckDepth(region);
     found_.regions.push_back(region);
     return static_cast<int>(found_.regions.size()) - 1;
   }
@@ -52,9 +65,10 @@ class RegionFinder {
     if (role != Role::kSwitch || edge.output == Edge::kControl) return outer;
     const int choice = entered_[edge.node];
     const auto [branch, is_new] = branches_.try_emplace({choice, edge.output});
-    if (is_new)
-      branch->second =
-          NewRegion(edge.node, {.parent = outer, .choice = choice, .branch = edge.output});
+    if (is_new) {
+      branch->second = NewRegion(
+          {.parent = outer, .entrance = edge.node, .choice = choice, .branch = edge.output});
+    }
     return branch->second;
   }
 
@@ -89,7 +103,9 @@ class RegionFinder {
       region = Innermost(index, region, RegionOf(input));
     }
     found_.region_of[index] = region;
-    if (node.role == Role::kSwitch) {
+    if (node.def->op == "Identity" && node.data_inputs == 1) {
+      copied_[index] = SourceOf(node.inputs[0]);
+    } else if (node.role == Role::kSwitch) {
       entered_[index] = ChoiceOf(index, region);
     } else if (node.role == Role::kEnter) {
       entered_[index] = FrameEntered(index, region);
@@ -105,13 +121,12 @@ class RegionFinder {
     }
   }
 
+  // `edge`, or what it copies through Identity nodes that are not fed.
+  Edge SourceOf(Edge edge) const { return IsFed(edge) ? edge : copied_[edge.node].value_or(edge); }
+
   int ChoiceOf(int index, int region) {
     const FlowNode& node = graph_[index];
-    Edge source = node.inputs[1];
-    while (!IsFed(source) && graph_[source.node].def != nullptr &&
-           graph_[source.node].def->op == "Identity" && graph_[source.node].data_inputs == 1) {
-      source = graph_[source.node].inputs[0];
-    }
+    Edge source = SourceOf(node.inputs[1]);
     // Tools that fold constants give each Switch its own copy of the predicate.
     std::string_view constant;
     const NodeDef* def = graph_[source.node].def;
@@ -132,8 +147,8 @@ class RegionFinder {
     if (name == nullptr) graph_.Reject(index, "it names no frame");
     const auto [frame, is_new] = frames_.try_emplace({FrameOf(region), name->String()});
     if (is_new) {
-      frame->second =
-          NewRegion(index, {.parent = region, .loop = static_cast<int>(found_.loops.size())});
+      frame->second = NewRegion(
+          {.parent = region, .entrance = index, .loop = static_cast<int>(found_.loops.size())});
       found_.loops.push_back({.frame = frame->second});
     }
     // A constant may enter from further out than the loop's other inputs.
@@ -240,6 +255,8 @@ class RegionFinder {
   Regions found_;
   // By node: the frame of an Enter, or the choice of a Switch.
   std::vector<int> entered_;
+  // By Identity node: its source.
+  std::vector<std::optional<Edge>> copied_;
   std::vector<int> branch_merges_;
   absl::flat_hash_map<std::pair<int, int>, int> branches_;
   absl::flat_hash_map<std::pair<int, std::string_view>, int> frames_;

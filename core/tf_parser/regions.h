@@ -11,7 +11,8 @@ namespace thaw::tf {
 // frame.
 struct Region {
   int parent = 0;
-  int depth = 0;
+  // The first Switch or Enter that leads into it.
+  int entrance = 0;
   // For a branch: which choice it belongs to, and the Switch output that leads into it.
   int choice = -1;
   int branch = 0;

@@ -9,18 +9,20 @@
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
-namespace {
 
-// The node of the main graph that makes the same resource as a function's node with this name.
-std::optional<std::string_view> NodeSharing(const GraphDef& graph, std::string_view shared_name) {
-  for (const NodeDef& node : graph.nodes) {
-    const AttrValue* name = FindAttr(node.attrs, "shared_name");
-    if (name != nullptr && name->String() == shared_name) return node.name;
+std::optional<std::string_view> Resources::NodeSharing(std::string_view shared_name) {
+  if (!nodes_by_shared_name_) {
+    nodes_by_shared_name_.emplace();
+    for (const NodeDef& node : model_.graph.nodes) {
+      const AttrValue* name = FindAttr(node.attrs, "shared_name");
+      if (name == nullptr || name->is_list() || name->kind() != AttrValue::Kind::kString) continue;
+      nodes_by_shared_name_->emplace(name->String(), node.name);
+    }
   }
-  return std::nullopt;
+  const auto found = nodes_by_shared_name_->find(shared_name);
+  if (found == nodes_by_shared_name_->end()) return std::nullopt;
+  return found->second;
 }
-
-}  // namespace
 
 bool Updates(std::string_view op) {
   return !op.starts_with("TensorArray") &&
@@ -39,7 +41,7 @@ Value Resources::Declare(const OpContext& op, Kind kind, const Values& unset) {
                              std::less<>()(&op.node(), main_nodes.data() + main_nodes.size());
   const std::string_view shared_name = op.String("shared_name", "");
   const std::optional<std::string_view> twin =
-      in_main_graph || shared_name.empty() ? std::nullopt : NodeSharing(model_.graph, shared_name);
+      in_main_graph || shared_name.empty() ? std::nullopt : NodeSharing(shared_name);
   const std::string name = twin ? std::string(*twin) : op.importer().QualifiedName();
   // Keras gives different variables one shared name, so those of the main graph do not go by it.
   const bool is_shared =
@@ -155,39 +157,39 @@ void Resources::NoteWrites(size_t mark, std::set<int>& resources) const {
   }
 }
 
-std::set<int>& Resources::WrittenHere() {
+Values Resources::CarryWrites(absl::FunctionRef<Values(const Round&)> build_node) {
   const std::vector<const Source*> sources = module_.SourcesOf(module_.current_origin(), 1);
-  return written_by_node_[sources.empty() ? "" : sources[0]->name];
+  std::set<int>& written = written_by_node_[sources.empty() ? "" : sources[0]->name];
+  while (true) {
+    const Round round = {overwritten_.size(), {written.begin(), written.end()}, written};
+    Values results;
+    try {
+      results = build_node(round);
+    } catch (const Refusal&) {
+      UndoWrites(round.mark);
+      throw;
+    }
+    UndoWrites(round.mark);
+    if (written.size() > round.carried.size()) continue;
+    TakeState(round.carried, results);
+    return results;
+  }
 }
 
 Values Resources::Branch(Value condition, absl::FunctionRef<Values()> build_then,
                          absl::FunctionRef<Values()> build_else) {
   if (UniformValue(condition)) return If(condition, build_then, build_else);
-  const size_t before = overwritten_.size();
-  // What the branches write shows only as they are built; they are then built again to give it.
-  std::set<int>& written = WrittenHere();
-  while (true) {
-    const std::vector<int> carried(written.begin(), written.end());
+  return CarryWrites([&](const Round& round) {
     const auto build = [&](absl::FunctionRef<Values()> builder) {
-      UndoWrites(before);
+      UndoWrites(round.mark);
       Values results = builder();
       for (Value& result : results) result = Dereferenced(result);
-      NoteWrites(before, written);
-      AppendState(carried, results);
+      NoteWrites(round.mark, round.written);
+      AppendState(round.carried, results);
       return results;
     };
-    Values results;
-    try {
-      results = If(condition, [&] { return build(build_then); }, [&] { return build(build_else); });
-    } catch (const Refusal&) {
-      UndoWrites(before);
-      throw;
-    }
-    UndoWrites(before);
-    if (written.size() > carried.size()) continue;
-    TakeState(carried, results);
-    return results;
-  }
+    return If(condition, [&] { return build(build_then); }, [&] { return build(build_else); });
+  });
 }
 
 Values Resources::Loop(const Values& initial, const std::vector<bool>& invariant,
@@ -211,13 +213,10 @@ Values Resources::Loop(const Values& initial, const std::vector<bool>& invariant
     return carried;
   };
 
-  const size_t before = overwritten_.size();
-  std::set<int>& written = WrittenHere();
-  while (true) {
-    const std::vector<int> carried(written.begin(), written.end());
+  return all_variables(CarryWrites([&](const Round& round) {
     const auto build_trip = [&](Value /*trip*/, Values parameters) {
-      UndoWrites(before);
-      TakeState(carried, parameters);
+      UndoWrites(round.mark);
+      TakeState(round.carried, parameters);
       const Values next = build_body(all_variables(parameters));
       if (next.size() != initial.size()) {
         Refuse(Code::kMalformedModel, "the loop's body does not give one result for each variable");
@@ -229,21 +228,11 @@ Values Resources::Loop(const Values& initial, const std::vector<bool>& invariant
         }
       }
       const Value go_on = build_condition(next);
-      NoteWrites(before, written);
-      return Trip{go_on, carried_values(next, carried)};
+      NoteWrites(round.mark, round.written);
+      return Trip{go_on, carried_values(next, round.carried)};
     };
-    Values results;
-    try {
-      results = While({}, start, carried_values(initial, carried), build_trip);
-    } catch (const Refusal&) {
-      UndoWrites(before);
-      throw;
-    }
-    UndoWrites(before);
-    if (written.size() > carried.size()) continue;
-    TakeState(carried, results);
-    return all_variables(results);
-  }
+    return While({}, start, carried_values(initial, round.carried), build_trip);
+  }));
 }
 
 void Resources::FinishInitializing(StateInput state_input) {

@@ -3,8 +3,10 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -71,6 +73,17 @@ class Resources {
  private:
   using Writes = std::map<int, Values>;
 
+  // One building of an If or While.
+  struct Round {
+    size_t mark;
+    // The resources whose values follow the node's own results.
+    std::vector<int> carried;
+    // Gains those that the bodies turn out to write.
+    std::set<int>& written;
+  };
+
+  // The node of the main graph that makes the same resource as a function's node with this name.
+  std::optional<std::string_view> NodeSharing(std::string_view shared_name);
   int IndexOf(Value handle) const;
   Values SavedValues(const Resource& resource) const;
   // Appends the values of the given resources; and takes them off the end again, writing them.
@@ -79,14 +92,17 @@ class Resources {
   // These work on the writes made since `overwritten_` had the size `mark`.
   void UndoWrites(size_t mark);
   void NoteWrites(size_t mark, std::set<int>& resources) const;
-  // The resources that the bodies of the node being translated are known to write. Without this
-  // memory, each level of nesting would double the work.
-  std::set<int>& WrittenHere();
+  // What bodies write shows only as they are built, so the node is built again until it carries all
+  // of that. Gives its own results.
+  Values CarryWrites(absl::FunctionRef<Values(const Round&)> build_node);
 
   Module& module_;
   const Model& model_;
   std::vector<Resource> all_;
   std::map<std::string, int> by_key_;
+  std::optional<std::map<std::string_view, std::string_view>> nodes_by_shared_name_;
+  // The resources that each node's bodies are known to write. Without this memory, each level of
+  // nesting would double the work.
   std::map<std::string, std::set<int>> written_by_node_;
   Writes writes_;
   // For each write, its resource and what had been written to it before, if anything.

@@ -3,6 +3,7 @@
 #include "core/base/diagnostic.h"
 #include "core/ir/module.h"
 #include "core/ir/ops.h"
+#include "core/ir/pending_body.h"
 
 namespace thaw::tf {
 namespace {
@@ -25,15 +26,14 @@ Values OnAxis(Value axis, int rank, absl::FunctionRef<Values(int axis)> build) {
   }
   std::vector<int> possible;
   for (int choice = 0; choice < rank; ++choice) {
-    Graph& trial = axis.module().NewBody();
+    const PendingBody trial(axis.module());
     try {
-      const BuildScope scope(trial);
+      const BuildScope scope(trial.graph());
       build(choice);
       possible.push_back(choice);
     } catch (const Refusal& refusal) {
       if (refusal.diagnostic().code != Code::kShapeMismatch) throw;
     }
-    trial.Discard();
   }
   if (possible.empty()) Refuse(Code::kShapeMismatch, "the operands fit no axis");
   const Value wide = Cast(scalar, DType::kInt64);

@@ -6,6 +6,7 @@
 
 #include "core/ir/infer.h"
 #include "core/ir/module.h"
+#include "core/ir/pending_body.h"
 
 namespace thaw {
 namespace {
@@ -73,22 +74,6 @@ Types InferWhile(const Node& node) {
   }
   return types;
 }
-
-// A body that is discarded unless it gets an owner.
-class PendingBody {
- public:
-  explicit PendingBody(Module& module) : graph_(module.NewBody()) {}
-  PendingBody(const PendingBody&) = delete;
-  PendingBody& operator=(const PendingBody&) = delete;
-  ~PendingBody() {
-    if (graph_.owner() == nullptr) graph_.Discard();
-  }
-
-  Graph& graph() const { return graph_; }
-
- private:
-  Graph& graph_;
-};
 
 // Tells whether `carried` had to change to hold `result` too.
 bool Widen(Type& carried, const Type& result) {

@@ -1,7 +1,10 @@
 #include "core/ir/ops/image.h"
 
+#include <cmath>
+
 #include "core/base/diagnostic.h"
 #include "core/base/text.h"
+#include "core/ir/formulas.h"
 #include "core/ir/infer.h"
 #include "core/ir/ops.h"
 
@@ -140,9 +143,9 @@ Value NearestPixels(Value n, Value m, PixelGrid grid) {
 }
 
 Value RoundAway(Value x) {
-  const Value magnitude = Abs(x);
-  const Value whole = Floor(magnitude);
-  return Sign(x) * Select(Less(magnitude - whole, 0.5), whole, whole + 1);
+  // Adding a whole half would carry the float just below it up.
+  const double almost_half = 0.5 - std::ldexp(1.0, -FormatOf(x.dtype()).fraction_bits - 2);
+  return Sign(x) * Floor(Abs(x) + almost_half);
 }
 
 Value ClampIndices(Value indices, Value size) {

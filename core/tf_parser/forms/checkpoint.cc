@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/tf_parser/forms/paths.h"
+#include "core/tf_parser/forms/references.h"
 
 namespace thaw::tf {
 

@@ -6,6 +6,7 @@
 #include "core/base/diagnostic.h"
 #include "core/base/text.h"
 #include "core/tf_parser/forms/checkpoint.h"
+#include "core/tf_parser/forms/references.h"
 #include "core/tf_parser/forms/tensor_proto.h"
 #include "core/tf_parser/forms/wire.h"
 

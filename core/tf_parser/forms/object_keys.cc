@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/tf_parser/forms/references.h"
 #include "core/tf_parser/forms/saved_keys.h"
 #include "core/tf_parser/forms/wire.h"
 

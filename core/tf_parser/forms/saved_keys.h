@@ -28,10 +28,4 @@ SavedKeys KeysFromSaver(const GraphDef& graph, std::string_view restore_op);
 SavedKeys KeysFromObjects(const GraphDef& graph, std::string_view object_graph,
                           const Bundle& bundle);
 
-// "node" for "node", "node:1", "node:output:0" and "^node".
-std::string_view NodeNameOf(std::string_view input);
-
-// The function that `node` calls, if it is a PartitionedCall; else empty.
-std::string_view CalleeOf(const NodeDef& node);
-
 }  // namespace thaw::tf

@@ -4,6 +4,7 @@
 #include <optional>
 #include <unordered_set>
 
+#include "core/tf_parser/forms/references.h"
 #include "core/tf_parser/forms/saved_keys.h"
 
 namespace thaw::tf {
@@ -147,17 +148,6 @@ class SaverWalk {
 };
 
 }  // namespace
-
-std::string_view NodeNameOf(std::string_view input) {
-  if (input.starts_with('^')) input.remove_prefix(1);
-  return input.substr(0, input.find(':'));
-}
-
-std::string_view CalleeOf(const NodeDef& node) {
-  if (node.op != "StatefulPartitionedCall" && node.op != "PartitionedCall") return {};
-  const AttrValue* function = FindAttr(node.attrs, "f");
-  return function == nullptr ? std::string_view() : function->Function().name;
-}
 
 SavedKeys KeysFromSaver(const GraphDef& graph, std::string_view restore_op) {
   return SaverWalk(graph).Run(restore_op);

@@ -1,10 +1,7 @@
 #include "core/tf_parser/forms/scratch.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <system_error>
+#include <string>
+#include <utility>
 
 #include "core/base/diagnostic.h"
 #include "core/base/text.h"
@@ -12,9 +9,9 @@
 namespace thaw::tf {
 namespace {
 
-[[noreturn]] void RefuseWithErrno() {
-  Refuse(Code::kWriteFailed,
-         Cat("the archive cannot be unpacked: ", std::generic_category().message(errno)),
+void Check(const absl::Status& status) {
+  if (status.ok()) return;
+  Refuse(Code::kWriteFailed, Cat("the archive cannot be unpacked: ", std::string(status.message())),
          "make room in the temporary folder, or unpack the archive yourself");
 }
 
@@ -25,10 +22,8 @@ Scratch::Scratch(const OpenOptions& options) : max_size_(options.limits.max_unpa
     Refuse(Code::kForeignFormat, "this program does not unpack archives",
            "unpack it, and give the model in it");
   }
-  descriptor_ = options.open_scratch_file();
+  file_ = File(options.open_scratch_file());
 }
-
-Scratch::~Scratch() { close(descriptor_); }
 
 void Scratch::CheckRoom(int64_t more) const {
   if (more <= max_size_ - size_) return;
@@ -39,20 +34,13 @@ void Scratch::CheckRoom(int64_t more) const {
 void Scratch::Append(std::string_view bytes) {
   CheckRoom(std::ssize(bytes));
   size_ += std::ssize(bytes);
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) RefuseWithErrno();
-    if (written > 0) bytes.remove_prefix(written);
-  }
+  Check(file_.Append(bytes));
 }
 
 Buffer Scratch::Map() const {
-  if (size_ == 0) return {};
-  const size_t size = size_;
-  void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor_, 0);
-  if (address == MAP_FAILED) RefuseWithErrno();
-  return {{static_cast<const char*>(address), size},
-          std::shared_ptr<void>(address, [size](void* mapped) { munmap(mapped, size); })};
+  absl::StatusOr<Buffer> bytes = file_.Map();
+  Check(bytes.status());
+  return *std::move(bytes);
 }
 
 }  // namespace thaw::tf

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/base/buffer.h"
+#include "core/base/file.h"
 #include "core/tf_parser/model.h"
 
 namespace thaw::tf {
@@ -12,9 +13,6 @@ namespace thaw::tf {
 class Scratch {
  public:
   explicit Scratch(const OpenOptions& options);
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
 
   int64_t size() const { return size_; }
   // Refuses if `more` bytes would take the file past the limit.
@@ -24,7 +22,7 @@ class Scratch {
   Buffer Map() const;
 
  private:
-  int descriptor_ = -1;
+  File file_;
   int64_t size_ = 0;
   int64_t max_size_;
 };

@@ -1,16 +1,12 @@
 // Activation functions, their gradients, and the losses built on softmax.
 #include "core/ir/ops/complex.h"
+#include "core/tf_parser/direct.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
 
 constexpr double kDefaultLeak = 0.2F;
-
-template <const OpDef& Op>
-Values Unary(OpContext& op) {
-  return {Make(Op, {op.Input(0)})};
-}
 
 Values Relu6(OpContext& op) {
   const Value x = op.Input(0);

@@ -1,20 +1,11 @@
 // Arithmetic and elementary functions, element by element.
 #include "core/ir/formulas.h"
 #include "core/ir/ops/complex.h"
+#include "core/tf_parser/direct.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
-
-template <const OpDef& Op>
-Values Unary(OpContext& op) {
-  return {Make(Op, {op.Input(0)})};
-}
-
-template <const OpDef& Op>
-Values Pairwise(OpContext& op) {
-  return {Binary(Op, op.Input(0), op.Input(1))};
-}
 
 template <const OpDef& Op>
 Values Rounding(OpContext& op) {

@@ -1,8 +1,9 @@
 // Ops that trade blocks of an image for batches or channels.
 #include "core/ir/ops/blocks.h"
 
-#include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/image_layout.h"
+#include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {

@@ -2,13 +2,13 @@
 #include <cfloat>
 #include <cmath>
 
+#include "core/ir/formulas.h"
 #include "core/ir/ops/image.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
-
-constexpr double kInfinity = HUGE_VAL;
 
 // What all single-class forms take.
 struct Candidates {
@@ -115,16 +115,12 @@ Value PaddedOnRequest(const OpContext& op, const Candidates& candidates, Value c
   return Reshape(Pad(chosen, {0}, {candidates.most - DimOf(chosen, 0)}, {0}), {candidates.most});
 }
 
-Value ToInt32(Value x) { return Cast(x, DType::kInt32); }
-
-Values NonMaxSuppressionV1(OpContext& op) {
-  return {ToInt32(SuppressHard(op, CandidatesOf(op))[0])};
-}
+Values NonMaxSuppressionV1(OpContext& op) { return {Int32(SuppressHard(op, CandidatesOf(op))[0])}; }
 
 Values NonMaxSuppressionV4(OpContext& op) {
   const Candidates candidates = CandidatesOf(op);
-  const Value chosen = ToInt32(SuppressHard(op, candidates)[0]);
-  return {PaddedOnRequest(op, candidates, chosen), ToInt32(DimOf(chosen, 0))};
+  const Value chosen = Int32(SuppressHard(op, candidates)[0]);
+  return {PaddedOnRequest(op, candidates, chosen), Int32(DimOf(chosen, 0))};
 }
 
 Values NonMaxSuppressionV5(OpContext& op) {
@@ -133,13 +129,13 @@ Values NonMaxSuppressionV5(OpContext& op) {
   const Values chosen = If(
       Greater(sigma, 0), [&] { return SuppressSoftly(op, candidates, sigma); },
       [&] { return SuppressHard(op, candidates); });
-  return {PaddedOnRequest(op, candidates, ToInt32(chosen[0])),
-          PaddedOnRequest(op, candidates, chosen[1]), ToInt32(DimOf(chosen[0], 0))};
+  return {PaddedOnRequest(op, candidates, Int32(chosen[0])),
+          PaddedOnRequest(op, candidates, chosen[1]), Int32(DimOf(chosen[0], 0))};
 }
 
 Values NonMaxSuppressionWithOverlaps(OpContext& op) {
   const Value removes = Greater(op.Input(0, 2), op.Input(3, 0));
-  return {ToInt32(ChooseGreedily(CandidatesOf(op), [&](Value chosen) {
+  return {Int32(ChooseGreedily(CandidatesOf(op), [&](Value chosen) {
     return Suppression{.removed = Gather(removes, chosen, 1)};
   })[0])};
 }
@@ -201,7 +197,7 @@ Values CombinedNonMaxSuppression(OpContext& op) {
   const Value labels =
       Cast(Select(is_box, classes, -Cast(is_valid, DType::kInt64)), DType::kFloat32);
   return {chosen, Select(is_valid, best[0], 0), labels,
-          ToInt32(Min(Squeeze(survivor_counts, {1}), size))};
+          Int32(Min(Squeeze(survivor_counts, {1}), size))};
 }
 
 constexpr Translator kTranslators[] = {

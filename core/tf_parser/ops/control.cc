@@ -25,6 +25,8 @@ Value Truth(Value x) {
   return If(Equal(RankOf(x), 0), of_scalar, [&] { return Values{Greater(SizeOf(x), 0)}; })[0];
 }
 
+Values ToBool(OpContext& op) { return {Truth(op.Input(0))}; }
+
 Values Call(OpContext& op) {
   return op.importer().Call(op.Attr("f").Function(), Arguments(op, 0), /*is_plain_call=*/true);
 }
@@ -72,6 +74,7 @@ constexpr std::array kTranslators = std::to_array<Translator>({
     {.ops = "If StatelessIf", .translate = Conditional, .takes_unknown = true},
     {.ops = "Case StatelessCase", .translate = Case, .takes_unknown = true},
     {.ops = "While StatelessWhile", .translate = Loop, .takes_unknown = true},
+    {.ops = "ToBool", .translate = ToBool},
     {.ops = "Switch RefSwitch", .translate = Lifted, .outputs = "output_false output_true"},
     {.ops = "Merge RefMerge",
      .translate = Lifted,

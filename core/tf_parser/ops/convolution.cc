@@ -4,9 +4,11 @@
 
 #include "core/base/text.h"
 #include "core/ir/ops/image.h"
-#include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
+#include "core/tf_parser/fused_activation.h"
 #include "core/tf_parser/image_layout.h"
 #include "core/tf_parser/padding.h"
+#include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
@@ -101,27 +103,28 @@ Value ApplyFusedOps(const OpContext& op, Value y) {
       const Value mean = per_channel();
       const Value scale = gain / Sqrt(per_channel() + op.Float("epsilon", 1e-4));
       y = y * scale + (offset - mean * scale);
-    } else if (step == "Relu") {
-      y = Relu(y);
-    } else if (step == "Relu6") {
-      y = Clip(y, 0, 6);
-    } else if (step == "Elu") {
-      y = Make(op::kElu, {y});
-    } else if (step == "LeakyRelu") {
-      y = Make(op::kLeakyRelu, {y}, {{"alpha", op.Float("leakyrelu_alpha", 0.2)}});
-    } else if (step == "_FusedHardSwish") {
-      y = y * (Clip(y + 3, 0, 6) / 6);
     } else {
-      Refuse(Code::kUnsupportedForm, Cat("has the fused step '", step, "'"),
-             "Export the graph as it was before Grappler's remapper ran.");
+      y = FusedActivation(op, step, y);
     }
   }
   return y;
 }
 
+// The kernel of the padded convolutions never empties its cache of rows, so it answers every image
+// after the first with the last rows of the first.
+Value OnlyImage(const OpContext& op) {
+  const Value x = op.Input(0, 4);
+  // A run with more images then fails.
+  if (!x.dim(0).is_static()) return Reshape(x, {1, ShapeOf(x, 1)});
+  op.Require(x.dim(0).size() <= 1,
+             "takes several images, of which TensorFlow's kernel reads the first alone",
+             "convert the graph from before optimize_for_inference, or give --inputs a batch of 1");
+  return x;
+}
+
 // What optimize_for_inference makes of an optional ResizeBilinear, a MirrorPad and a Conv2D.
 Values PaddedConv(OpContext& op) {
-  Value x = op.Input(0, 4);
+  Value x = OnlyImage(op);
   if (op.op() == "FusedResizeAndPadConv2D") {
     const bool aligns = op.Bool("resize_align_corners", false);
     x = Cast(Resize(Cast(x, DType::kFloat32), Reshape(Int64(op.Input(1, 1)), {2}), {1, 2}, "linear",
@@ -134,7 +137,7 @@ Values PaddedConv(OpContext& op) {
 
 Values FusedConv(OpContext& op) {
   op.Require(IsFloat(op.Input(0).dtype()) && op.String("filter_format", "HWIO") == "HWIO",
-             "is a quantised GPU convolution", "Export the model in floating point.");
+             "is a quantised GPU convolution", "export the model in floating point");
   return {ApplyFusedOps(op, PlainConv<2>(op)[0])};
 }
 
@@ -241,8 +244,8 @@ constexpr Translator kTranslators[] = {
     {.ops = "DepthwiseConv2dNative", .translate = DepthwiseConv, .limits = kDepthwiseLimit},
     {.ops = "FusedPadConv2D FusedResizeAndPadConv2D",
      .translate = PaddedConv,
-     .limits = "Every image gets the answer of the ops that were fused; TensorFlow's kernel gives "
-               "it for the first alone."},
+     .limits = "One image at a time, since TensorFlow's kernel reads only the first. A larger "
+               "batch is refused or, if open, fails the run."},
     {.ops = "_FusedConv2D", .translate = FusedConv, .limits = kFusedLimit},
     {.ops = "_FusedDepthwiseConv2dNative", .translate = FusedDepthwiseConv, .limits = kFusedLimit},
     {.ops = "Conv2DBackpropInput Conv2DBackpropInputV2",

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "core/base/text.h"
+#include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -10,12 +12,7 @@ namespace {
 
 constexpr double kImpossible = -HUGE_VAL;
 
-Value ToInt64(Value x) { return Cast(x, DType::kInt64); }
-
-Value SequenceLengths(const OpContext& op) { return ToInt64(op.Input(op.input_count() - 1, 1)); }
-
-// The largest of a vector of counts, or 0 of none.
-Value Longest(Value counts) { return Max(ReduceMax(counts, {0}), 0); }
+Value SequenceLengths(const OpContext& op) { return Int64(op.Input(op.input_count() - 1, 1)); }
 
 // log(exp(a) + exp(b))
 Value LogAdd(Value a, Value b) {
@@ -32,9 +29,9 @@ Value Delayed(Value x, int64_t count, const Operand& fill) {
 Values Decoded(Value labels, Value wanted, bool merge_repeated) {
   if (merge_repeated) wanted = And(wanted, NotEqual(labels, Delayed(labels, 1, -1)));
   const Value places = Transpose(NonZero(wanted), {1, 0});
-  const Value columns = CumSum(ToInt64(wanted), 1, true);
+  const Value columns = CumSum(Int64(wanted), 1, true);
   return {Stack({At(places, 0, 1), GatherNd(columns, places)}, 1), GatherNd(labels, places),
-          Stack({DimOf(labels, 0), Longest(ReduceSum(ToInt64(wanted), {1}))}, 0)};
+          Stack({DimOf(labels, 0), Largest(ReduceSum(Int64(wanted), {1}))}, 0)};
 }
 
 Values CtcGreedyDecoder(OpContext& op) {
@@ -143,7 +140,7 @@ Beam Advance(const Beam& beam, Value step) {
   const Value sources = Select(is_new, slot / label_count, best[1]);
   const auto inherited = [&](Value x) { return GatherElements(x, sources, 1); };
   const Value labels = Select(is_new, Mod(slot, label_count), inherited(beam.last_labels));
-  const Value lengths = inherited(beam.lengths) + ToInt64(is_new);
+  const Value lengths = inherited(beam.lengths) + Int64(is_new);
   return {.paths = WithLabelAt(GatherNd(beam.paths, Unsqueeze(sources, {2}), 1), lengths - 1,
                                Unsqueeze(labels, {2})),
           .lengths = lengths,
@@ -172,7 +169,7 @@ Values CtcBeamSearchDecoder(OpContext& op) {
                       .total = start,
                       .ending_in_label = FullLike(start, kImpossible)};
   const Beam last = Beam::From(
-      While(Longest(lengths), Value(), first.All(), [&](Value time, const Values& carried) {
+      While(Largest(lengths), Value(), first.All(), [&](Value time, const Values& carried) {
         Values next = Advance(Beam::From(carried), Gather(steps, time)).All();
         for (size_t i = 0; i < next.size(); ++i) {
           next[i] =
@@ -193,7 +190,7 @@ Values CtcBeamSearchDecoder(OpContext& op) {
 
 // How many of the sparse labels of each row of the batch are `counted`.
 Value CountByRow(Value rows, Value counted, Value batch) {
-  return ScatterNd(Expand(ScalarLike(rows, 0), {batch}), Unsqueeze(rows, {1}), ToInt64(counted),
+  return ScatterNd(Expand(ScalarLike(rows, 0), {batch}), Unsqueeze(rows, {1}), Int64(counted),
                    "add");
 }
 
@@ -204,7 +201,7 @@ Values CtcLoss(OpContext& op) {
   const Value blank = DimOf(steps, 2) - 1;
   const Value lengths = SequenceLengths(op);
   const Value rows = At(op.Input(1, 2), 0, 1);
-  const Value values = ToInt64(op.Input(2, 1));
+  const Value values = Int64(op.Input(2, 1));
 
   // Labels past the last class pad a row.
   Value wanted = Less(values, blank);
@@ -213,10 +210,10 @@ Values CtcLoss(OpContext& op) {
         wanted, Or(NotEqual(values, Delayed(values, 1, -1)), NotEqual(rows, Delayed(rows, 1, -1))));
   }
   const Value counts = CountByRow(rows, wanted, batch);
-  const Value columns = CumSum(ToInt64(wanted), 0, true) - Gather(CumSum(counts, 0, true), rows);
+  const Value columns = CumSum(Int64(wanted), 0, true) - Gather(CumSum(counts, 0, true), rows);
   const Value chosen = At(NonZero(wanted), 0);
   const Value states =
-      ScatterNd(Expand(blank, {batch, Longest(counts) * 2 + 1}),
+      ScatterNd(Expand(blank, {batch, Largest(counts) * 2 + 1}),
                 Gather(Stack({rows, columns * 2 + 1}, 1), chosen), Gather(values, chosen));
 
   const bool merges = op.Bool("ctc_merge_repeated", true);
@@ -225,7 +222,7 @@ Values CtcLoss(OpContext& op) {
   const Value start =
       Pad(Expand(ScalarLike(steps, 0), {batch, 1}), {0}, {DimOf(states, 1) - 1}, {1}, kImpossible);
   const Value ends =
-      While(Longest(lengths), Value(), {start}, [&](Value time, const Values& carried) {
+      While(Largest(lengths), Value(), {start}, [&](Value time, const Values& carried) {
         const Value old = carried[0];
         const Value stayed = merges ? old : Select(is_blank, old, kImpossible);
         const Value moved = LogAdd(Delayed(old, 1, kImpossible),

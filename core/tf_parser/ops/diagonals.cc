@@ -1,5 +1,6 @@
 // Ops on the diagonals of matrices. Diagonal d holds the elements whose column less row is d.
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {

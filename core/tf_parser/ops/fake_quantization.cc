@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/text.h"
+#include "core/ir/ops/image.h"
 #include "core/ir/ops/quantization.h"
 #include "core/tf_parser/quantized_range.h"
 

@@ -1,5 +1,6 @@
 // Ops that read or write elements at given indices.
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/importer.h"
 #include "core/tf_parser/translator.h"
 
@@ -22,11 +23,8 @@ Value GatherInBatches(Value x, Value indices, int axis, int batch) {
   const Value picked = GatherNd(MoveAxis(x, axis, batch), Unsqueeze(indices, {-1}), batch);
   const int between = indices.rank();
   const int rest = between + axis - batch;
-  Ints perm = Iota(0, batch);
-  for (const Ints& axes : {Iota(between, rest), Iota(batch, between), Iota(rest, picked.rank())}) {
-    perm.insert(perm.end(), axes.begin(), axes.end());
-  }
-  return Transpose(picked, perm);
+  const Ints moved = Joined(Iota(between, rest), Iota(batch, between));
+  return Transpose(picked, Joined(Iota(0, batch), moved, Iota(rest, picked.rank())));
 }
 
 int BatchAxes(OpContext& op, Value indices) {

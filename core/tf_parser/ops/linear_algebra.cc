@@ -2,6 +2,7 @@
 #include "core/ir/formulas.h"
 #include "core/ir/ops/complex.h"
 #include "core/ir/repeat.h"
+#include "core/tf_parser/coordinates.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -16,7 +17,7 @@ Value Matrices(OpContext& op) {
   const Value a = Widened(op.Input(0));
   Shape square = a.shape();
   square[-1] = square[-2] = Unify(a.dim(-1), a.dim(-2));
-  a.Refine({.dtype = a.dtype(), .shape = square});
+  WithShape(a, square);
   return op.Bool("adjoint", false) ? Flipped(Conj(a)) : a;
 }
 
@@ -24,11 +25,6 @@ Value Matrices(OpContext& op) {
 Value Row(Value matrices, Value index) { return Gather(matrices, Unsqueeze(index, {0}), -2); }
 Value Column(Value matrices, Value index) { return Gather(matrices, Unsqueeze(index, {0}), -1); }
 Value RowNumbers(Value matrices) { return Unsqueeze(Range(0, DimOf(matrices, -2)), {1}); }
-
-Value ShapedLike(Value x, Value like) {
-  x.Refine({.dtype = x.dtype(), .shape = like.shape()});
-  return x;
-}
 
 struct Elimination {
   Value reduced;
@@ -52,15 +48,16 @@ Elimination Eliminate(Value augmented, bool skips_zeros) {
         const Value pivot = Row(column, k);
         const Value row =
             Row(swapped, k) / (skips_zeros ? Select(Equal(pivot, 0), 1, pivot) : pivot);
-        return {ShapedLike(Select(here, row, swapped - column * row), augmented),
-                ShapedLike(Select(here, Select(Equal(best, k), pivot, -pivot), state[1]), ones)};
+        return {
+            WithShape(Select(here, row, swapped - column * row), augmented.shape()),
+            WithShape(Select(here, Select(Equal(best, k), pivot, -pivot), state[1]), ones.shape())};
       });
   return {last[0], last[1]};
 }
 
 Value Solve(Value a, Value b) {
   const Value reduced = Eliminate(Concat({a, b}, -1), /*skips_zeros=*/false).reduced;
-  return ShapedLike(SliceAxis(reduced, -1, DimOf(a, -1), kToEnd), b);
+  return WithShape(SliceAxis(reduced, -1, DimOf(a, -1), kToEnd), b.shape());
 }
 
 Values MatrixSolve(OpContext& op) {
@@ -101,7 +98,7 @@ Values MatrixTriangularSolve(OpContext& op) {
     const Value row = Row(state[0], k) / Row(column, k);
     const Value rest =
         Select(lower ? Greater(rows, k) : Less(rows, k), state[0] - column * row, state[0]);
-    return {ShapedLike(Select(Equal(rows, k), row, rest), b)};
+    return {WithShape(Select(Equal(rows, k), row, rest), b.shape())};
   });
   return {Cast(solved[0], op.Input(0).dtype())};
 }
@@ -118,13 +115,13 @@ Values Cholesky(OpContext& op) {
         Select(Equal(rows, k), AsType(pivot, a.dtype()), raw) / AsType(Sqrt(pivot), a.dtype());
     const Value rest =
         Select(Greater(columns, k), state[0] - column * Flipped(Conj(column)), state[0]);
-    return {ShapedLike(Select(Equal(columns, k), column, rest), a)};
+    return {WithShape(Select(Equal(columns, k), column, rest), a.shape())};
   })[0];
   // A matrix that is not positive definite leaves NaN in the last corner, and gives it everywhere.
   const Value corner =
       Slice(Real(factor), {-1, -1}, {kToEnd, kToEnd}, {a.rank() - 2, a.rank() - 1});
   const Value result = Select(Less(rows, columns), 0, Select(IsNan(corner), kNotANumber, factor));
-  return {Cast(ShapedLike(result, a), op.Input(0).dtype())};
+  return {Cast(WithShape(result, a.shape()), op.Input(0).dtype())};
 }
 
 constexpr std::string_view kSingular =

@@ -4,6 +4,7 @@
 // the array grows. Before V3 the first flow is a plain zero, so there the handle is the new list.
 #include "core/ir/ops/lists.h"
 
+#include "core/tf_parser/direct.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -289,8 +290,6 @@ Values ArrayConcat(OpContext& op) {
   return Joined(ArrayInput(op), ShapeHint(op.module(), shape), {});
 }
 
-Values ArrayClose(OpContext& /*op*/) { return {}; }
-
 constexpr std::string_view kFlowLimit =
     "A read must take a flow that derives from each write before it, as with tf.TensorArray";
 
@@ -330,7 +329,7 @@ constexpr Translator kTable[] = {
     {"TensorArrayUnpack", ArrayUnpack},
     {"TensorArraySplit TensorArraySplitV2 TensorArraySplitV3", ArraySplit},
     {"TensorArrayConcat TensorArrayConcatV2 TensorArrayConcatV3", ArrayConcat, "value lengths"},
-    {"TensorArrayClose TensorArrayCloseV2 TensorArrayCloseV3", ArrayClose},
+    {"TensorArrayClose TensorArrayCloseV2 TensorArrayCloseV3", Nothing},
     {.ops = "TensorArrayGrad TensorArrayGradV2 TensorArrayGradV3 TensorArrayGradWithShape",
      .limits = "gradients of arrays are not supported",
      .remedy = "choose outputs that do not depend on gradients"},

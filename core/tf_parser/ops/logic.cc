@@ -2,15 +2,12 @@
 #include <algorithm>
 
 #include "core/ir/formulas.h"
+#include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/direct.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
-
-template <const OpDef& Op>
-Values Pairwise(OpContext& op) {
-  return {Binary(Op, op.Input(0), op.Input(1))};
-}
 
 template <const OpDef& Op>
 Values Swapped(OpContext& op) {
@@ -41,10 +38,7 @@ Values ApproximateEqual(OpContext& op) {
   return {LessEqual(Abs(op.Input(0) - op.Input(1)), op.Float("tolerance", 1e-5F))};
 }
 
-Values NanTest(OpContext& op) { return {IsNan(op.Input(0))}; }
-Values InfinityTest(OpContext& op) { return {IsInf(op.Input(0))}; }
 Values IsFinite(OpContext& op) { return {Less(Abs(op.Input(0)), kInfinity)}; }
-Values LogicalNot(OpContext& op) { return {Not(op.Input(0))}; }
 Values SelectV2(OpContext& op) { return {Select(op.Input(0), op.Input(1), op.Input(2))}; }
 
 // The condition lines up with the leading axes, not the trailing ones.
@@ -57,21 +51,7 @@ Values SelectRows(OpContext& op) {
   } else if (condition.rank() == 1 && like.rank() > 1) {
     condition = Unsqueeze(condition, Iota(1, like.rank()));
   }
-  const Value chosen = Select(condition, op.Input(1), op.Input(2));
-  chosen.Refine({.dtype = like.dtype(), .shape = like.shape()});
-  return {chosen};
-}
-
-// A scalar is true unless it is zero or an empty string, and any other tensor unless it is empty.
-Values ToBool(OpContext& op) {
-  const Value x = op.Input(0);
-  return If(
-      Equal(RankOf(x), 0),
-      [&]() -> Values {
-        const Value zero = op.Constant(Tensor::Zeros(x.dtype(), {}));
-        return {NotEqual(Reshape(x, Ints{}), zero)};
-      },
-      [&]() -> Values { return {Greater(SizeOf(x), 0)}; });
+  return {WithShape(Select(condition, op.Input(1), op.Input(2)), like.shape())};
 }
 
 Values Bucketize(OpContext& op) {
@@ -109,15 +89,14 @@ constexpr Translator kTranslators[] = {
     {"Greater", Swapped<op::kLess>},
     {"GreaterEqual", Swapped<op::kLessEqual>},
     {"ApproximateEqual", ApproximateEqual},
-    {"IsNan", NanTest},
-    {"IsInf", InfinityTest},
+    {"IsNan", Unary<op::kIsNan>},
+    {"IsInf", Unary<op::kIsInf>},
     {"IsFinite", IsFinite},
-    {"LogicalNot", LogicalNot},
+    {"LogicalNot", Unary<op::kNot>},
     {"LogicalAnd", Pairwise<op::kAnd>},
     {"LogicalOr", Pairwise<op::kOr>},
     {"Select", SelectRows},
     {"SelectV2", SelectV2},
-    {"ToBool", ToBool},
     {"Bucketize", Bucketize},
     {"BitwiseAnd", Pairwise<op::kBitAnd>},
     {"BitwiseOr", Pairwise<op::kBitOr>},

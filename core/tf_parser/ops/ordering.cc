@@ -1,6 +1,7 @@
 // Ops that rank elements, search among them, or find the equal ones.
 #include "core/ir/ops/unique.h"
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {

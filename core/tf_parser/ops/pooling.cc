@@ -1,10 +1,10 @@
 // Pools, and the other ops that slide a window over an image.
-#include <cfloat>
 #include <cmath>
 #include <optional>
 
 #include "core/base/text.h"
 #include "core/ir/ops/image.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/image_layout.h"
 
 namespace thaw::tf {
@@ -96,20 +96,6 @@ Values MaxPoolWithArgmax(OpContext& op) {
   return {maxima, Cast(index, op.ElementType("Targmax", DType::kInt64))};
 }
 
-// The lowest finite value.
-Value LowestLike(Value x) {
-  switch (x.dtype()) {
-    case DType::kFloat16:
-      return ScalarLike(x, -65504);
-    case DType::kBFloat16:
-      return ScalarLike(x, std::ldexp(-255, 120));
-    case DType::kFloat32:
-      return ScalarLike(x, -FLT_MAX);
-    default:
-      return ScalarLike(x, -DBL_MAX);  // Saturates for integers.
-  }
-}
-
 // The maximum of image + filter under the window. Padding and NaN take no part.
 Values Dilation2D(OpContext& op) {
   const ImageLayout layout(op, 2);
@@ -128,7 +114,7 @@ Values Dilation2D(OpContext& op) {
   }
   // [batch, rows, filter height, columns, filter width, channels]
   const Value sums = windows + Unsqueeze(filter, {1});
-  const Value lowest = LowestLike(x);
+  const Value lowest = ScalarLike(x, -Highest(x.dtype()));
   const Value counts =
       And(And(Unsqueeze(inside[0], {2, 3, 4}), Unsqueeze(inside[1], {2})), Less(lowest, sums));
   return {ReduceMax(Select(counts, sums, lowest), {2, 4})};

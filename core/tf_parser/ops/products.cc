@@ -1,13 +1,11 @@
 // Matrix products and Einstein summation.
 #include <algorithm>
-#include <array>
-#include <numbers>
-#include <protozero/exception.hpp>
-#include <protozero/pbf_reader.hpp>
 
 #include "core/base/text.h"
 #include "core/ir/ops/complex.h"
 #include "core/tf_parser/contraction.h"
+#include "core/tf_parser/forms/wire.h"
+#include "core/tf_parser/fused_activation.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -34,22 +32,6 @@ Values BatchMatMul(OpContext& op) {
   const bool adjoint_b = op.Bool("adj_y", false);
   const Value a = operand(0, adjoint_a);
   return {MatMul(a, operand(1, adjoint_b), adjoint_a, adjoint_b)};
-}
-
-Value FusedActivation(OpContext& op, std::string_view name, Value x) {
-  if (name == "Relu") return Relu(x);
-  if (name == "Relu6") return Clip(x, 0, 6);
-  if (name == "Elu") return Make(op::kElu, {x});
-  if (name == "Tanh") return Tanh(x);
-  if (name == "Sigmoid") return Sigmoid(x);
-  if (name == "LeakyRelu") {
-    return Make(op::kLeakyRelu, {x}, {{"alpha", op.Float("leakyrelu_alpha", 0.2F)}});
-  }
-  if (name == "GeluExact") return x * 0.5 * (Make(op::kErf, {x / std::numbers::sqrt2}) + 1);
-  op.Require(name == "GeluApproximate", Cat("has the unknown fused op '", name, "'"),
-             "export the graph before Grappler optimises it");
-  constexpr double kSlope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return x * 0.5 * (Tanh((x + Pow(x, 3) * 0.044715) * kSlope) + 1);
 }
 
 Values FusedMatMul(OpContext& op) {
@@ -125,31 +107,14 @@ Values Einsum(OpContext& op) {
   return {Contract(std::move(operands), result.Labels(ellipsis_rank))};
 }
 
-// The fields of xla.DotDimensionNumbers: the contracting axes of each operand, then the batch axes.
-std::array<Ints, 4> ParseDotAxes(std::string_view wire) {
-  std::array<Ints, 4> lists;
-  try {
-    for (protozero::pbf_reader message(wire.data(), wire.size()); message.next();) {
-      if (message.tag() > lists.size()) {
-        message.skip();
-      } else if (message.wire_type() == protozero::pbf_wire_type::varint) {
-        lists[message.tag() - 1].push_back(message.get_int64());
-      } else {
-        CheckWellFormed(message.wire_type() == protozero::pbf_wire_type::length_delimited,
-                        "'dimension_numbers' is damaged");
-        Ints& list = lists[message.tag() - 1];
-        for (int64_t axis : message.get_packed_int64()) list.push_back(axis);
-      }
-    }
-  } catch (const protozero::exception&) {
-    Refuse(Code::kMalformedModel, "'dimension_numbers' is damaged");
-  }
-  return lists;
-}
-
 Values XlaDot(OpContext& op) {
   const DType dtype = op.ElementType("preferred_element_type", op.Input(0).dtype());
-  const auto [inner_a, inner_b, batch_a, batch_b] = ParseDotAxes(op.String("dimension_numbers"));
+  // The fields of xla.DotDimensionNumbers.
+  const std::string_view numbers = op.String("dimension_numbers");
+  const Ints inner_a = RepeatedInts(numbers, 1);
+  const Ints inner_b = RepeatedInts(numbers, 2);
+  const Ints batch_a = RepeatedInts(numbers, 3);
+  const Ints batch_b = RepeatedInts(numbers, 4);
   CheckWellFormed(inner_a.size() == inner_b.size() && batch_a.size() == batch_b.size(),
                   "'dimension_numbers' does not pair the axes");
   const int rank_a = op.Input(0).rank();

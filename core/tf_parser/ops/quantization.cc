@@ -3,6 +3,8 @@
 #include <cfloat>
 
 #include "core/base/text.h"
+#include "core/ir/ops/image.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/quantized_range.h"
 
 namespace thaw::tf {
@@ -114,18 +116,18 @@ Values RequantizeTo(const OpContext& op, const FloatRange& to) {
   op.Require(op.Input(0).dtype() == DType::kInt32 && op.ElementType("out_type") == DType::kUInt8,
              "needs qint32 in and quint8 out");
   const FloatRange from = ScalarRange(op, 1);
-  const auto wide = [](Value x) { return Cast(x, DType::kFloat64); };
-  const Value width = wide(to.max - to.min);
+  const Value width = Float64(to.max - to.min);
   const auto over_width = [&](Value x) { return Select(Equal(width, 0), 0, x / width); };
 
-  const Value scale = Cast(over_width(wide(from.max - from.min) * (255 * kOne)), DType::kInt64);
+  const Value scale = Cast(over_width(Float64(from.max - from.min) * (255 * kOne)), DType::kInt64);
   const Value inverse = Cast(over_width(ScalarLike(width, 255)), DType::kFloat32);
   const Value from_offset = Cast((from.min + from.max) / 2 * inverse * kOne, DType::kInt64);
-  const Value to_offset = Cast(RoundAway(over_width(wide(to.min) * (255 * kOne))), DType::kInt64);
+  const Value to_offset =
+      Cast(RoundAway(over_width(Float64(to.min) * (255 * kOne))), DType::kInt64);
   // The product wraps in 64 bits. Its upper half is found as unsigned, and cast to keep the sign.
   const Value product = Cast(Cast(op.Input(0), DType::kInt64) * scale, DType::kUInt64);
   const Value upper = Cast(Binary(op::kShiftRight, product, 32), DType::kInt32);
-  const Value fixed = wide(upper) + wide(from_offset - to_offset + kOne / 2);
+  const Value fixed = Float64(upper) + Float64(from_offset - to_offset + kOne / 2);
   return {Cast(Clip(fixed / kOne, 0, 255), DType::kUInt8), to.min, to.max};
 }
 

@@ -1,5 +1,6 @@
 // Ragged tensors, which are dense values and, for each ragged axis, the bounds of its rows.
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -132,13 +133,13 @@ constexpr Translator kTable[] = {
      .outputs = "output_nested_splits*OUTPUT_RAGGED_RANK output_dense_values"},
     {.ops = "RaggedTensorToVariant",
      .limits = "ONNX has no tensor whose elements are ragged tensors",
-     .remedy = "Pad the rows with to_tensor() before map_fn or a loop takes them, or work on "
-               "flat_values."},
+     .remedy = "pad the rows with to_tensor() before map_fn or a loop takes them, or work on "
+               "flat_values"},
     {.ops = "RaggedTensorFromVariant",
      .outputs = "output_nested_splits*output_ragged_rank output_dense_values",
      .limits = "ONNX has no tensor whose elements are ragged tensors",
-     .remedy = "Have map_fn or the loop give padded rows and their lengths, and join them with "
-               "RaggedTensor.from_tensor."},
+     .remedy = "have map_fn or the loop give padded rows and their lengths, and join them with "
+               "RaggedTensor.from_tensor"},
 };
 
 }  // namespace

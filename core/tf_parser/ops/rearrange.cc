@@ -1,5 +1,6 @@
 // Ops that pad, repeat or reorder the elements along axes.
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/padding.h"
 #include "core/tf_parser/translator.h"
 
@@ -21,15 +22,6 @@ Values PadOp(OpContext& op) {
 Values MirrorPad(OpContext& op) {
   const Value table = op.Input(1, 2);
   return {MirrorPadded(op, InputWithAxesOf(op, 0, table), table)};
-}
-
-// Puts `gap` fills between neighbours along an axis.
-Value Spread(Value x, int64_t axis, Value gap, Value fill) {
-  if (UniformValue(gap) == 0) return x;
-  const Value size = DimOf(x, axis) * (gap + 1);
-  const Value spaced = Pad(Unsqueeze(x, {axis + 1}), {0}, {gap}, {axis + 1}, fill);
-  const Value joined = Reshape(spaced, {ShapeOf(x, 0, axis), size, ShapeOf(x, axis + 1)});
-  return SliceAxis(joined, axis, 0, Max(size - gap, 0));
 }
 
 // Padding at an edge may be negative, and then cuts.

@@ -190,7 +190,7 @@ Values CudnnRnn(OpContext& op) {
              "skips the input's weights");
   op.Require(op.Int("num_proj", 0) == 0, "projects its state");
   op.Require(cells == directions || op.Float("dropout", 0) == 0 || !op.Bool("is_training", true),
-             "applies dropout between its layers", "Export the model for inference.");
+             "applies dropout between its layers", "export the model for inference");
 
   CudnnParameters parameters(op.Input(3, 1), mode.gate_order, units, cells);
   Values last_states;

@@ -6,6 +6,8 @@
 #include "core/ir/infer.h"
 #include "core/ir/ops/complex.h"
 #include "core/ir/repeat.h"
+#include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -129,8 +131,7 @@ Value Comparable(Value x, std::optional<int64_t> axis, bool largest) {
   // A row of a softmax is all NaN, or has none.
   const Node* softmax = x.producer(op::kSoftmax);
   if (softmax != nullptr && axis && NormalAxis(x, *axis) == softmax->attrs().Int("axis")) return x;
-  const FloatFormat format = FormatOf(x.dtype());
-  const double highest = std::ldexp(2 - std::ldexp(1.0, -format.fraction_bits), format.bias);
+  const double highest = Highest(x.dtype());
   return largest ? Select(Greater(x, -highest), x, -highest) : Select(Less(x, highest), x, highest);
 }
 
@@ -155,8 +156,7 @@ Value ScanByDoubling(Value x, int64_t axis, bool exclusive, bool reverse, double
   const auto shifted = [&](Value y, const Operand& by) {
     const Value moved = reverse ? SliceAxis(Pad(y, {0}, {by}, {axis}, neutral), axis, by, kToEnd)
                                 : SliceAxis(Pad(y, {by}, {0}, {axis}, neutral), axis, 0, length);
-    moved.Refine({.dtype = y.dtype(), .shape = x.shape()});
-    return moved;
+    return WithShape(moved, x.shape());
   };
   // A stretch in the middle may overflow where no stretch from the start does.
   Value total = IsFloat(dtype) ? Cast(x, DType::kFloat64) : x;

@@ -7,12 +7,11 @@
 #include "absl/strings/ascii.h"
 #include "core/base/text.h"
 #include "core/ir/ops/image.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/image_layout.h"
 
 namespace thaw::tf {
 namespace {
-
-Value ToFloat(Value x) { return Cast(x, DType::kFloat32); }
 
 Value NewSizes(const OpContext& op) { return Reshape(Cast(op.Input(1, 1), DType::kInt64), {2}); }
 
@@ -26,7 +25,7 @@ PixelGrid GridOf(const OpContext& op) {
 }
 
 Values ResizeBilinear(OpContext& op) {
-  return {Resize(ToFloat(op.Input(0, 4)), NewSizes(op), {1, 2}, "linear", GridOf(op))};
+  return {Resize(Float32(op.Input(0, 4)), NewSizes(op), {1, 2}, "linear", GridOf(op))};
 }
 
 Values ResizeNearestNeighbor(OpContext& op) {
@@ -43,7 +42,7 @@ struct Filter {
 // Filters the rows and then the columns. `filter_for` takes 0 or 1, and the old and new size.
 Value Resample(const OpContext& op,
                absl::FunctionRef<Filter(int index, Value old_size, Value new_size)> filter_for) {
-  Value x = ToFloat(op.Input(0, 4));
+  Value x = Float32(op.Input(0, 4));
   const Value sizes = NewSizes(op);
   for (int axis = 1; axis <= 2; ++axis) {
     const Value old_size = DimOf(x, axis);
@@ -56,7 +55,7 @@ Value Resample(const OpContext& op,
 
 // A column of 0, 1, ... up to the whole-numbered float `count`.
 Value TapOffsets(Value count) {
-  return Unsqueeze(ToFloat(Range(0, Cast(count, DType::kInt64))), {1});
+  return Unsqueeze(Float32(Range(0, Cast(count, DType::kInt64))), {1});
 }
 
 Value Normalized(Value weights) {
@@ -83,7 +82,7 @@ Values ResizeBicubic(OpContext& op) {
     const Value pixels = Floor(positions) + offsets;
     const Value distance = Abs(offsets - fraction);
     if (grid != PixelGrid::kHalfPixel) return {pixels, Cubic(distance, -0.75)};
-    const Value inside = And(GreaterEqual(pixels, 0), Less(pixels, ToFloat(old_size)));
+    const Value inside = And(GreaterEqual(pixels, 0), Less(pixels, Float32(old_size)));
     return {pixels, Normalized(Select(inside, Cubic(distance, -0.5), 0))};
   })};
 }
@@ -107,12 +106,12 @@ Values ResizeArea(OpContext& op) {
   const std::optional<Ints> factors = WholeShrinkFactors(op.Input(0, 4), NewSizes(op));
   if (factors && grid == PixelGrid::kAsymmetric) {
     const ImageLayout layout(op, 2);
-    const Value x = layout.ToIr(ToFloat(op.Input(0, 4)));
+    const Value x = layout.ToIr(Float32(op.Input(0, 4)));
     return {layout.FromIr(AvgPool(x, *factors, {.strides = *factors}))};
   }
   return {Resample(op, [&](int, Value old_size, Value new_size) -> Filter {
     const Value step = PixelStep(old_size, new_size, grid);
-    const Value outputs = ToFloat(Range(0, new_size));
+    const Value outputs = Float32(Range(0, new_size));
     const Value start = outputs * step;
     const Value end = (outputs + 1) * step;
     const Value pixels = Floor(start) + TapOffsets(Ceil(step) + 1);
@@ -171,10 +170,10 @@ const SamplingKernel& SamplingKernelOf(const OpContext& op) {
 Values ScaleAndTranslate(OpContext& op) {
   const SamplingKernel& kernel = SamplingKernelOf(op);
   return {Resample(op, [&](int index, Value old_size, Value new_size) -> Filter {
-    const Value size = ToFloat(old_size);
+    const Value size = Float32(old_size);
     const Value step = 1 / At(op.Input(2, 1), index);
     const Value centres =
-        (ToFloat(Range(0, new_size)) + 0.5) * step - step * At(op.Input(3, 1), index);
+        (Float32(Range(0, new_size)) + 0.5) * step - step * At(op.Input(3, 1), index);
     const Value widening = op.Bool("antialias", true) ? Max(step, 1) : ScalarLike(step, 1);
     const Value radius = widening * kernel.radius;
     const Value first = Min(Relu(Ceil(centres - radius - 0.5)), size - 1);

@@ -3,17 +3,11 @@
 
 #include "core/ir/formulas.h"
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
-
-// The largest finite value. Infinity stands for that of an integer type, to which it saturates.
-double Highest(DType dtype) {
-  if (!IsFloat(dtype)) return kInfinity;
-  const FloatFormat format = FormatOf(dtype);
-  return std::ldexp(2 - std::ldexp(1, -format.fraction_bits), format.bias);
-}
 
 struct Combiner {
   std::string_view reduction;
@@ -122,10 +116,10 @@ Values RaggedBincount(OpContext& op) {
 Values HistogramFixedWidth(OpContext& op) {
   const Value low = At(op.Input(1, 1), 0);
   const Value count = Int64Scalar(op.Input(2));
-  const auto wide = [](Value x) { return Cast(x, DType::kFloat64); };
-  const Value step = wide(At(op.Input(1, 1), 1)) / wide(count) - wide(low) / wide(count);
+  const Value step =
+      Float64(At(op.Input(1, 1), 1)) / Float64(count) - Float64(low) / Float64(count);
   const Value bins =
-      Min((wide(Max(Flatten(op.Input(0)), low)) - wide(low)) / step, wide(count - 1));
+      Min((Float64(Max(Flatten(op.Input(0)), low)) - Float64(low)) / step, Float64(count - 1));
   return {Cast(Occurrences(Int64(bins), count), op.ElementType("dtype", DType::kInt32))};
 }
 

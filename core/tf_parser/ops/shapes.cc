@@ -3,6 +3,7 @@
 
 #include "core/ir/infer.h"
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -81,7 +82,7 @@ Values Empty(OpContext& op) {
 Values ZerosLike(OpContext& op) {
   const Value x = op.Input(0);
   op.Require(!x.type().list, "takes a tensor list, as only gradients do",
-             "Export the graph for inference, without its gradients.");
+             "export the graph for inference, without its gradients");
   return {Expand(ZeroLike(x), ShapeOf(x))};
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/ir/infer.h"
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/importer.h"
 #include "core/tf_parser/translator.h"
 

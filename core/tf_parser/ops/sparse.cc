@@ -4,6 +4,7 @@
 #include "core/ir/ops/complex.h"
 #include "core/ir/ops/unique.h"
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {

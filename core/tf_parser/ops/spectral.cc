@@ -6,6 +6,8 @@
 #include "core/ir/formulas.h"
 #include "core/ir/ops/complex.h"
 #include "core/ir/ops/fourier.h"
+#include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -50,16 +52,19 @@ Values InverseFft(OpContext& op) {
 Value Cropped(Value x, int count, Value lengths) {
   const int first = FirstAxis(x, count);
   const Value cut = Slice(x, Ints(count, 0), lengths, Iota(first, x.rank()));
-  if (const std::optional<Ints> known = ConstantInts(lengths)) {
-    Shape shape = x.shape();
-    for (int i = 0; i < count; ++i) shape[first + i] = (*known)[i];
-    cut.Refine({.dtype = x.dtype(), .shape = shape});
-  }
-  return cut;
+  const std::optional<Ints> known = ConstantInts(lengths);
+  if (!known) return cut;
+  Shape shape = x.shape();
+  for (int i = 0; i < count; ++i) shape[first + i] = (*known)[i];
+  return WithShape(cut, shape);
 }
 
 Value LengthsOf(OpContext& op, int count) {
-  return Reshape(Cast(op.Input(1, 1), DType::kInt64), {count});
+  const Value lengths = Reshape(Int64(op.Input(1, 1)), {count});
+  for (const int64_t length : ConstantInts(lengths).value_or(Ints())) {
+    if (length < 0) Refuse(Code::kMalformedModel, "its 'fft_length' is negative");
+  }
+  return lengths;
 }
 
 template <int Axes>
@@ -127,9 +132,8 @@ Value MelFilters(OpContext& op, Value bins, int64_t channels) {
   const Value mel = Log(bin * hertz_per_bin / kBreakHertz + 1);
   const Value place = Unsqueeze(Select(used, (mel - first_mel) / spacing - 1, -1), {1});
   // The fraction is kept apart, since it would lose digits beside the channel's number.
-  const auto narrow = [](Value x) { return Cast(x, DType::kFloat32); };
   const Value distance =
-      narrow(Floor(place)) - narrow(Counting(op, channels)) + narrow(place - Floor(place));
+      Float32(Floor(place)) - Float32(Counting(op, channels)) + Float32(place - Floor(place));
   return Relu(1 - Abs(distance));
 }
 

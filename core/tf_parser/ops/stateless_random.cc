@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "core/ir/formulas.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -16,7 +17,6 @@ constexpr int kChosenByDevice = 3;
 // A word has 32 bits, and is held in a uint64 so that products keep their upper half.
 using Block = std::array<Value, 4>;
 
-Value Unsigned(Value x) { return Cast(x, DType::kUInt64); }
 Value LowBits(Value x, int count) { return Mod(x, int64_t{1} << count); }
 Value LowWord(Value x) { return LowBits(x, 32); }
 Value HighWord(Value x) { return Binary(op::kShiftRight, x, 32); }
@@ -45,7 +45,7 @@ struct Generator {
 };
 
 Generator FromSeed(Value seed) {
-  seed = Unsigned(Cast(seed, DType::kInt64));
+  seed = UInt64(Cast(seed, DType::kInt64));
   const Value key =
       Constant(seed.module(), Tensor::FromInts(DType::kUInt64, {}, Ints{0x02461E293EC8F720}));
   const Block mixed = Generator{key, At(seed, 0), At(seed, 1)}.Draw();
@@ -74,8 +74,8 @@ Block DrawFor(OpContext& op, int words_each) {
     generator = FromSeed(op.Input(1, 1));
   }
   const Value count = ReduceProd(Cast(op.Input(0, 1), DType::kInt64), {0});
-  const Value low = generator.counter_low + Unsigned(Range(0, (count * words_each + 3) / 4));
-  const Value carry = Unsigned(Less(low, generator.counter_low));
+  const Value low = generator.counter_low + UInt64(Range(0, (count * words_each + 3) / 4));
+  const Value carry = UInt64(Less(low, generator.counter_low));
   return Generator{generator.key, low, generator.counter_high + carry}.Draw();
 }
 
@@ -132,8 +132,8 @@ Values FullInt(OpContext& op) {
 
 Values UniformInt(OpContext& op) {
   const Value low = op.Input(op.input_count() - 2, 0);
-  const Value start = Unsigned(low);
-  const Value range = Unsigned(op.Input(op.input_count() - 1, 0)) - start;
+  const Value start = UInt64(low);
+  const Value range = UInt64(op.Input(op.input_count() - 1, 0)) - start;
   return {Cast(start + Mod(RandomBits(op, low.dtype()), range), low.dtype())};
 }
 

@@ -4,6 +4,7 @@
 #include "absl/strings/ascii.h"
 #include "core/base/text.h"
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/pieces.h"
 #include "core/tf_parser/translator.h"
 
@@ -88,10 +89,7 @@ Values Substr(OpContext& op) {
 
 // The attribute of a Static op, or that input of its twin.
 std::string Argument(const OpContext& op, std::string_view name, int input) {
-  if (op.op().starts_with("Static")) return std::string(op.String(name));
-  const Tensor& text = op.ConstTensor(input);
-  op.Require(text.dtype() == DType::kString && text.size() == 1, Cat("needs one ", name));
-  return text.Strings()[0];
+  return op.op().starts_with("Static") ? std::string(op.String(name)) : ConstText(op, input, name);
 }
 
 // For each ASCII character, whether it matches. The evaluator has the regular expressions.

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/pieces.h"
 #include "core/tf_parser/translator.h"
 
@@ -12,7 +13,6 @@ namespace {
 // Numbers beside a uint64 value keep their bits.
 constexpr int64_t Bits(uint64_t number) { return static_cast<int64_t>(number); }
 
-Value Unsigned(Value x) { return Cast(x, DType::kUInt64); }
 Value operator^(const Operand& a, const Operand& b) { return Binary(op::kBitXor, a, b); }
 Value operator<<(Value x, const Operand& count) { return Binary(op::kShiftLeft, x, count); }
 Value operator>>(Value x, int count) { return Binary(op::kShiftRight, x, count); }
@@ -26,7 +26,7 @@ class Words {
     const Bytes bytes = BytesOf(vector);
     lengths_ = bytes.lengths;
     offsets_ = bytes.offsets + kMargin;
-    words_ = Unsigned(Pad(Max(bytes.codes, 0), {kMargin}, {kMargin + 8}, {0}));
+    words_ = UInt64(Pad(Max(bytes.codes, 0), {kMargin}, {kMargin + 8}, {0}));
     for (int width = 1; width < 8; width *= 2) {
       words_ = SliceAxis(words_, 0, 0, -width) + (SliceAxis(words_, 0, width, kToEnd) << 8 * width);
     }
@@ -59,7 +59,7 @@ Value Mix(Value u, Value v, Value factor) {
 }
 
 Value UpTo16(const Words& words, Value factor) {
-  const Value length = Unsigned(words.lengths());
+  const Value length = UInt64(words.lengths());
   const Value first = words.At(0);
   const Value last = words.FromEnd(8);
 
@@ -116,7 +116,7 @@ Values Absorb(const Words& words, Value position, const Values& state, Value fac
 Value Long(const Words& words) {
   constexpr int kSeed = 81;
   const Value lengths = words.lengths();
-  const Value zero = Unsigned(FullLike(lengths, 0));
+  const Value zero = UInt64(FullLike(lengths, 0));
   const Value seed = zero + kSeed;
   const Value y = seed * k1 + 113;
   const Values initial = {
@@ -132,7 +132,7 @@ Value Long(const Words& words) {
   });
 
   const Value factor = (state[kZ] << 56 >> 55) + k1;
-  state[kW0] = state[kW0] + Unsigned(Mod(lengths - 1, kBlock));
+  state[kW0] = state[kW0] + UInt64(Mod(lengths - 1, kBlock));
   state[kV0] = state[kV0] + state[kW0];
   state[kW0] = state[kW0] + state[kV0];
   state = Absorb(words, lengths - kBlock, state, factor, 9);
@@ -142,7 +142,7 @@ Value Long(const Words& words) {
 
 Value Fingerprint(const Words& words) {
   const Value lengths = words.lengths();
-  const Value factor = Unsigned(lengths) * 2 + k2;
+  const Value factor = UInt64(lengths) * 2 + k2;
   const Value short_hash = UpTo16(words, factor);
   return If(
       LessEqual(Largest(lengths), 16), [&] { return Values{short_hash}; },
@@ -160,13 +160,13 @@ Value Murmur(const Words& words) {
   constexpr int64_t kFactor = Bits(0xc6a4a7935bd1e995);
   constexpr int64_t kSeed = 0xdecafcaffe;
   const Value whole = words.lengths() / 8;
-  const Value initial = (Unsigned(words.lengths()) * kFactor) ^ kSeed;
+  const Value initial = (UInt64(words.lengths()) * kFactor) ^ kSeed;
   const Value hash = While(Largest(whole), {}, {initial}, [&](Value trip, const Values& before) {
     const Value word = ShiftMix(words.At(Min(trip, whole) * 8) * kFactor) * kFactor;
     return Trip{.carried = {Select(Less(trip, whole), (before[0] ^ word) * kFactor, before[0])}};
   })[0];
   const Value left = Mod(words.lengths(), 8);
-  const Value tail = Binary(op::kShiftRight, words.FromEnd(8), Unsigned(Mod(8 - left, 8) * 8));
+  const Value tail = Binary(op::kShiftRight, words.FromEnd(8), UInt64(Mod(8 - left, 8) * 8));
   return ShiftMix(ShiftMix(Select(Equal(left, 0), hash, (hash ^ tail) * kFactor)) * kFactor);
 }
 

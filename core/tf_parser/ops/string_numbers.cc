@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/ir/formulas.h"
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/pieces.h"
 #include "core/tf_parser/translator.h"
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/pieces.h"
 #include "core/tf_parser/run_time_axis.h"
 #include "core/tf_parser/translator.h"
@@ -21,16 +22,10 @@ Values KeptTokens(Value x, const Pieces& pieces, Value mask) {
   return SparseTokens(x, Gather(pieces.texts, kept), Gather(RunsOf(pieces).owners, kept));
 }
 
-std::string Delimiter(const OpContext& op) {
-  const Tensor& delimiter = op.ConstTensor(1);
-  op.Require(delimiter.dtype() == DType::kString && delimiter.size() == 1, "needs one delimiter");
-  return delimiter.Strings()[0];
-}
-
 // At any of the delimiter's bytes, or without one into bytes. An empty string has no token.
 Values SplitV1(OpContext& op) {
   const Value x = op.Input(0, 1);
-  const std::string delimiter = Delimiter(op);
+  const std::string delimiter = ConstText(op, 1, "delimiter");
   if (delimiter.empty()) {
     const Value codes = BytesOf(x).codes;
     return KeptTokens(x, {Gather(Texts(op.module(), AllBytes()), codes), codes},
@@ -66,7 +61,7 @@ Values FirstWordsAndRest(Value x, int64_t limit) {
 // At the whole delimiter, or without one into words.
 Values SplitV2(OpContext& op) {
   const Value x = op.Input(0, 1);
-  const std::string delimiter = Delimiter(op);
+  const std::string delimiter = ConstText(op, 1, "delimiter");
   const int64_t limit = op.Int("maxsplit", -1);
   if (limit == 0) return SparseTokens(x, x, Positions(x));
   if (!delimiter.empty()) {

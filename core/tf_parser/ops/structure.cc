@@ -2,6 +2,7 @@
 #include <array>
 
 #include "core/tf_parser/constant_list.h"
+#include "core/tf_parser/direct.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -42,8 +43,6 @@ Values EnsureShape(OpContext& op) {
   // Only the rank is taken over: declared sizes would undo a shape given to --inputs.
   return {op.Input(0, shape.rank())};
 }
-
-Values Nothing(OpContext& /*op*/) { return {}; }
 
 constexpr std::array kTranslators = std::to_array<Translator>({
     {.ops = "Const HostConst", .translate = Const},

@@ -5,7 +5,9 @@
 #include "core/base/text.h"
 #include "core/ir/ops/strings.h"
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/importer.h"
+#include "core/tf_parser/pieces.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
@@ -123,9 +125,7 @@ Values Size(OpContext& op) {
 
 // The lines of a vocabulary. TensorFlow drops every carriage return.
 std::vector<std::string> ReadLines(const OpContext& op) {
-  const Tensor& path = op.ConstTensor(1);
-  op.Require(path.dtype() == DType::kString && path.size() == 1, "needs one file name");
-  const std::string name = path.Strings()[0];
+  const std::string name = ConstText(op, 1, "file name");
   std::string text(ReadAsset(op.importer().model(), name).bytes());
   std::erase(text, '\r');
   std::vector<std::string> lines = absl::StrSplit(text, '\n');
@@ -197,7 +197,7 @@ constexpr Translator kTable[] = {
          "Keys that a run computes are searched one by one; for strings that needs opset 19."},
     {.ops = "LookupTableSize LookupTableSizeV2", .translate = IfFilled<Size>},
     {.ops = "LookupTableExport LookupTableExportV2",
-     .limits = "The order of the entries depends on TensorFlow's own hash table.",
+     .limits = "the order of the entries depends on TensorFlow's own hash table",
      .remedy = "keep the keys in a constant, and look them up"},
 };
 

@@ -1,6 +1,7 @@
 // Variables. See Resources for how reads and writes become plain values.
 #include <array>
 
+#include "core/tf_parser/direct.h"
 #include "core/tf_parser/importer.h"
 #include "core/tf_parser/translator.h"
 
@@ -33,8 +34,6 @@ Values IsInitialized(OpContext& op) {
 Values VariableShape(OpContext& op) {
   return {Cast(ShapeOf(op.Input(0)), op.ElementType("out_type", DType::kInt32))};
 }
-
-Values Nothing(OpContext& /*op*/) { return {}; }
 
 constexpr std::array kTranslators = std::to_array<Translator>({
     {.ops = "VarHandleOp", .translate = Declare<Resources::Kind::kVariable>},

@@ -1,12 +1,11 @@
 // Sampling images at computed positions: crops and projective transforms.
 #include "core/base/text.h"
 #include "core/ir/ops/image.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {
 namespace {
-
-Value ToFloat(Value x) { return Cast(x, DType::kFloat32); }
 
 // A batch of images, read pixel by pixel.
 class Pixels {
@@ -32,7 +31,7 @@ class Pixels {
 
  private:
   static Value Within(Value position, Value size) {
-    return And(GreaterEqual(position, 0), LessEqual(position, ToFloat(size - 1)));
+    return And(GreaterEqual(position, 0), LessEqual(position, Float32(size - 1)));
   }
 
   Value height_;
@@ -44,10 +43,10 @@ class Pixels {
 // [boxes, count]: evenly spaced positions between two edges, which are fractions of the image.
 // A single one lies midway.
 Value CropPositions(Value from, Value to, Value size, Value count) {
-  const Value last = ToFloat(size - 1);
-  const Value step = (to - from) * last / ToFloat(Max(count - 1, 1));
+  const Value last = Float32(size - 1);
+  const Value step = (to - from) * last / Float32(Max(count - 1, 1));
   const Value first = Select(Greater(count, 1), from, (from + to) * 0.5) * last;
-  return first + ToFloat(Range(0, count)) * step;
+  return first + Float32(Range(0, count)) * step;
 }
 
 Values CropAndResize(OpContext& op) {
@@ -64,7 +63,7 @@ Values CropAndResize(OpContext& op) {
   const std::string_view method = op.String("method", "bilinear");
   Value crops;
   if (method == "nearest") {
-    crops = ToFloat(pixels.At(RoundAway(y), RoundAway(x)));
+    crops = Float32(pixels.At(RoundAway(y), RoundAway(x)));
   } else {
     op.Require(method == "bilinear", Cat("has the unknown method '", method, "'"));
     const auto between = [](Value position, absl::FunctionRef<Value(Value)> read) {
@@ -73,7 +72,7 @@ Values CropAndResize(OpContext& op) {
       return low + (read(Ceil(position)) - low) * Unsqueeze(position - whole, {3});
     };
     crops = between(y, [&](Value row) {
-      return between(x, [&](Value column) { return ToFloat(pixels.At(row, column)); });
+      return between(x, [&](Value column) { return Float32(pixels.At(row, column)); });
     });
   }
   return {Select(pixels.Has(y, x), crops, op.Float("extrapolation_value", 0))};
@@ -83,7 +82,7 @@ Values CropAndResize(OpContext& op) {
 Value FoldBack(const OpContext& op, Value position, Value image_size) {
   const std::string_view mode = op.String("fill_mode", "CONSTANT");
   if (mode == "CONSTANT") return position;
-  const Value size = ToFloat(image_size);
+  const Value size = Float32(image_size);
   const Value last = size - 1;
   const Value distance = Abs(position);
   Value below = position;
@@ -113,8 +112,8 @@ Values ImageProjectiveTransform(OpContext& op) {
   const Value sizes = Cast(op.Input(2, 1), DType::kInt64);
   const Value fill =
       op.input_count() > 3 ? Cast(op.Input(3, 0), images.dtype()) : ScalarLike(images, 0);
-  const Value rows = Unsqueeze(ToFloat(Range(0, At(sizes, 0))), {1});
-  const Value columns = ToFloat(Range(0, At(sizes, 1)));
+  const Value rows = Unsqueeze(Float32(Range(0, At(sizes, 0))), {1});
+  const Value columns = Float32(Range(0, At(sizes, 1)));
   const auto entry = [&](int i) { return Unsqueeze(At(transforms, i, 1), {1, 2}); };
   const auto linear = [&](int i) { return entry(i) * columns + entry(i + 1) * rows; };
   const Value depth = linear(6) + 1;
@@ -139,7 +138,7 @@ Values ImageProjectiveTransform(OpContext& op) {
              Unsqueeze(position - low, {3}) * sample(high);
     };
     warped = between(y, [&](Value row) {
-      return between(x, [&](Value column) { return ToFloat(read(row, column)); });
+      return between(x, [&](Value column) { return Float32(read(row, column)); });
     });
   }
   return {Select(Unsqueeze(Equal(depth, 0), {3}), fill, Cast(warped, images.dtype()))};
@@ -152,8 +151,8 @@ constexpr Translator kTranslators[] = {
     {.ops = "SampleDistortedBoundingBox SampleDistortedBoundingBoxV2",
      .outputs = "begin size bboxes",
      .limits =
-         "It draws random crops for training until one fits, from a generator that ONNX lacks.",
-     .remedy = "Export the model without its augmentation, or name the cropped image in --inputs."},
+         "it draws random crops for training until one fits, from a generator that ONNX lacks",
+     .remedy = "export the model without its augmentation, or name the cropped image in --inputs"},
 };
 
 }  // namespace

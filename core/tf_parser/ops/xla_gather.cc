@@ -1,5 +1,6 @@
 // XLA's gather, which cuts a window out of its operand at each of a batch of starts.
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/forms/wire.h"
 #include "core/tf_parser/translator.h"
 
@@ -24,11 +25,6 @@ GatherAxes ReadGatherAxes(std::string_view wire) {
           .start_axis = IntField(wire, 4),
           .shared_in_operand = RepeatedInts(wire, 5),
           .shared_in_starts = RepeatedInts(wire, 6)};
-}
-
-Ints Joined(Ints first, const Ints& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
 }
 
 // The axes below `rank` that are not among `axes`, which must be distinct ones of them.

@@ -1,5 +1,6 @@
 // XLA's replacement of a window, with which decoders fill their caches.
 #include "core/tf_parser/coordinates.h"
+#include "core/tf_parser/elements.h"
 #include "core/tf_parser/translator.h"
 
 namespace thaw::tf {

@@ -4,9 +4,11 @@
 
 #include "core/base/text.h"
 #include "core/ir/module.h"
+#include "core/ir/pending_body.h"
 #include "core/tf_parser/forms/wire.h"
 #include "core/tf_parser/image_layout.h"
 #include "core/tf_parser/importer.h"
+#include "core/tf_parser/padding.h"
 
 namespace thaw::tf {
 namespace {
@@ -33,15 +35,6 @@ void ReadPadding(const OpContext& op, int input, size_t count, Window& window) {
     window.before.push_back(pairs[2 * i]);
     window.after.push_back(pairs[2 * i + 1]);
   }
-}
-
-// Puts factor - 1 copies of `fill` between neighbours.
-Value Spread(Value x, int64_t axis, int64_t factor, const Operand& fill) {
-  if (factor == 1) return x;
-  const Value padded = Pad(Unsqueeze(x, {axis + 1}), {0}, {factor - 1}, {axis + 1}, fill);
-  const Value joined =
-      Reshape(padded, {ShapeOf(x, 0, axis), DimOf(x, axis) * factor, ShapeOf(x, axis + 1)});
-  return SliceAxis(joined, axis, 0, 1 - factor);
 }
 
 // Either size may be negative.
@@ -109,7 +102,7 @@ Values XlaConv(OpContext& op) {
     return {Transpose(ConvolveSpread(x, weights, spread, window), to_output)};
   }
   for (int i = 0; i < rank - 2; ++i) {
-    x = Spread(x, i + 2, spread[i], 0);
+    x = Spread(x, i + 2, spread[i] - 1, 0);
     if (window.before[i] >= 0 && window.after[i] >= 0) continue;
     x = PadOrCrop(x, i + 2, window.before[i], window.after[i], 0);
     window.before[i] = window.after[i] = 0;
@@ -126,19 +119,16 @@ struct Reducer {
 // The op that attribute "computation" applies to its two arguments; null if it does more.
 const OpDef* AppliedOp(const OpContext& op) {
   const Type scalar = {.dtype = op.Input(0).dtype(), .shape = Shape::Scalar()};
-  Graph& trial = op.module().NewBody();
+  const PendingBody pending(op.module());
+  Graph& trial = pending.graph();
   const BuildScope scope(trial);
   const Values arguments = {trial.AddParameter(scalar), trial.AddParameter(scalar)};
   const Values results = op.importer().Call(op.Attr("computation").Function(), arguments);
-  const OpDef* applied = nullptr;
-  if (results.size() == 1 && results[0]) {
-    const Values& operands = results[0].node().inputs();
-    if (std::is_permutation(operands.begin(), operands.end(), arguments.begin(), arguments.end())) {
-      applied = &results[0].node().op();
-    }
-  }
-  trial.Discard();
-  return applied;
+  if (results.size() != 1 || !results[0]) return nullptr;
+  const Values& operands = results[0].node().inputs();
+  const bool takes_both =
+      std::is_permutation(operands.begin(), operands.end(), arguments.begin(), arguments.end());
+  return takes_both ? &results[0].node().op() : nullptr;
 }
 
 const Reducer& ReducerOf(const OpContext& op) {
@@ -199,7 +189,7 @@ Values XlaReduceWindow(OpContext& op) {
   Window window = {.strides = Factors(op, 3, rank), .dilations = Factors(op, 5, rank)};
   ReadPadding(op, 6, rank, window);
   const Value identity = ScalarLike(x, reducer.identity);
-  for (int axis = 0; axis < rank; ++axis) x = Spread(x, axis, spread[axis], identity);
+  for (int axis = 0; axis < rank; ++axis) x = Spread(x, axis, spread[axis] - 1, identity);
 
   if (const Value pooled = AsPool(x, reducer, kernel, window)) {
     x = pooled;

@@ -117,6 +117,15 @@ TEST(FoldConstants, LeavesLargeFillsAsNodes) {
   EXPECT_FALSE(Folds("Add(float32[1000,1]{...}, float32[1000]{...})"));
 }
 
+TEST(FoldConstants, LeavesReplacementsThatSwellTheText) {
+  const auto replaces_by_itself = [](const std::string& text) {
+    return Folds(
+        Cat("RegexReplace(\"", text, "\", pattern=\"a\", rewrite=\"", text, "\", global=true)"));
+  };
+  EXPECT_TRUE(replaces_by_itself(std::string(10, 'a')));
+  EXPECT_FALSE(replaces_by_itself(std::string(5000, 'a')));
+}
+
 TEST(FoldConstants, KeepsToItsBudget) {
   int64_t budget = 6000;
   EXPECT_TRUE(Folded("Exp(float32[1000]{...})", budget));
@@ -126,6 +135,8 @@ TEST(FoldConstants, KeepsToItsBudget) {
 
 TEST(FoldConstants, DeclinesWhatFails) {
   EXPECT_FALSE(Folds("Div(1, 0)"));
+  EXPECT_FALSE(Folds("StringCast(\"3000000000\", to=int32)"));
+  EXPECT_TRUE(Folds("StringCast(\"3000000000\", to=int64)"));
   EXPECT_FALSE(Folds("GatherNd([1.0], [5], batch_dims=0)"));
 }
 

@@ -1,8 +1,7 @@
-#include "core/passes/upsampling.h"
-
 #include <gtest/gtest.h>
 
 #include "core/base/text.h"
+#include "core/passes/rules.h"
 #include "tests/core/passes/rule_testing.h"
 
 namespace thaw {

@@ -122,3 +122,66 @@ def test_a_broken_function_is_refused_at_each_of_its_calls(thaw, broken, message
     graph = graph_of(*calls, total, function("f", broken))
     graph.library.function[0].ret["out"] = "r"
     assert message in thaw.refusal(graph, "--outputs", "y")
+
+
+def test_nesting_is_counted_where_a_frame_is_first_entered_from_further_out(thaw):
+    """Each loop lies in many branches, but takes its variable from before them."""
+    graph = graph_of()
+    frame = {"frame_name": tf.compat.v1.AttrValue(s=b"f")}
+
+    def add(name, op, *inputs, **options):
+        return graph.node.add(name=name, op=op, input=inputs, **options).name
+
+    x, flag, result = "x", "p", "y"
+    for level in range(95):
+        inner = x
+        for depth in range(195 - 2 * level):
+            switch = add(f"switch{level}_{depth}", "Switch", inner, flag)
+            add(result, "Merge", switch, f"taken{level}_{depth}")
+            inner, result = f"{switch}:1", f"taken{level}_{depth}"
+        pivot = add(f"pivot{level}", "Identity", inner)
+        flag = add(f"flag{level}", "Enter", flag, f"^{pivot}", attr=frame)
+        first = add(f"first{level}", "Enter", x, attr=frame)
+        variable = add(f"variable{level}", "Merge", first, f"next{level}")
+        switch = add(f"sides{level}", "Switch", variable, add(f"go{level}", "LoopCond", flag))
+        add(result, "Exit", switch)
+        x, result = f"{switch}:1", f"body{level}"
+        add(f"next{level}", "NextIteration", result)
+    add(result, "Neg", x)
+    assert "nested more than 100 deep" in thaw.refusal(graph, "--outputs", "y")
+
+
+def test_many_conditionals_may_take_their_flag_through_a_long_chain_of_copies(thaw):
+    graph, count = graph_of(node("p0", "Identity", "p"), node("y0", "Neg", "x")), 20_000
+    for i in range(count):
+        graph.node.add(name=f"p{i + 1}", op="Identity", input=[f"p{i}"])
+        graph.node.add(name=f"sides{i}", op="Switch", input=[f"y{i}", f"p{count}"])
+        graph.node.add(name=f"y{i + 1}", op="Merge", input=[f"sides{i}:0", f"sides{i}:1"])
+    assert thaw.convert(graph, "--outputs", f"y{count}").op_types == ["Neg"]
+
+
+def test_a_negative_length_of_a_transform_is_refused(thaw):
+    with tf.Graph().as_default() as graph:
+        x = tf.compat.v1.placeholder(tf.float32, [None], "x")
+        tf.raw_ops.RFFT(input=x, fft_length=tf.constant([4], name="length"), name="y")
+    graph_def = graph.as_graph_def()
+    graph_def.node[1].attr["value"].tensor.CopyFrom(tf.make_tensor_proto([-4]))
+    assert "'fft_length' is negative" in thaw.refusal(graph_def, "--outputs", "y")
+
+
+def test_a_fused_padded_convolution_takes_one_image_as_its_kernel_does(thaw):
+    with tf.Graph().as_default() as graph:
+        tf.raw_ops.FusedPadConv2D(
+            input=tf.compat.v1.placeholder(tf.float32, [None, 4, 4, 1], "x"),
+            paddings=[[0, 0], [1, 1], [1, 1], [0, 0]],
+            filter=np.ones([3, 3, 1, 1], np.float32),
+            mode="REFLECT",
+            strides=[1, 1, 1, 1],
+            padding="VALID",
+            name="y",
+        )
+    images = np.arange(32, dtype=np.float32).reshape([2, 4, 4, 1])
+    converted = thaw.check_graph(graph, {"x:0": images[:1]}, ["y:0"])
+    with pytest.raises(Exception, match="cannot be reshaped"):
+        converted.run({"x:0": images})
+    assert "reads the first alone" in thaw.refusal(graph, "--inputs", "x:0[2,4,4,1]")

@@ -191,6 +191,13 @@ def test_values_for_fixed_inputs(thaw, graph, shape, text, want):
         converted.assert_gives({}, {"y:0": np.array(want, np.int32)})
 
 
+def test_a_fixed_uint64_takes_its_whole_range_and_no_more(thaw, graph):
+    tf.identity(v1.placeholder(tf.uint64, [], name="n"), name="y")
+    converted = thaw.convert(graph, "--set-input", f"n={2**64 - 1}")
+    converted.assert_gives({}, {"y:0": np.array(2**64 - 1, np.uint64)})
+    assert "is not a value of type uint64" in thaw.refusal(graph, "--set-input", "n=-1")
+
+
 def test_the_refusal_of_a_parser_inside_a_saved_model_names_the_cut(thaw, tmp_path):
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string, name="records")])
     def serve(records):
