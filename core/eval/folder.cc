@@ -3,6 +3,7 @@
 
 #include "core/eval/evaluator.h"
 #include "core/eval/kernel.h"
+#include "core/ir/compact.h"
 
 namespace thaw {
 namespace {
@@ -54,7 +55,8 @@ std::optional<Tensors> FoldWithinBudget(const Node& node, const Tensors& operand
   Size computed;
   for (Tensor& result : results) {
     const bool small = result.size() <= kMaxEagerElements;
-    if (!copies && !small) continue;
+    // Performing the steps would lose a compact form.
+    if (!copies && (!small || CompactCodes(result))) continue;
     if (result.stored_size() == result.size()) result = eval::Computed(result);
     computed.elements += static_cast<double>(result.size());
     computed.bytes += static_cast<double>(result.byte_size());

@@ -143,7 +143,11 @@ std::optional<Values> Module::Fold(const Node& node) {
     tensors = storage_->folder(node, storage_->fold_budget);
     if (!tensors) return std::nullopt;
   }
-  const BuildScope scope(node);
+  // A weight that is transposed, scaled or cast keeps its own name first.
+  const Value first = node.input(0);
+  const bool is_weight = first.constant() != nullptr && IsFloat(first.dtype()) &&
+                         first.rank() > 1 && first.constant()->size() == (*tensors)[0].size();
+  const BuildScope scope(node.graph(), Merge(is_weight ? first.node().origin() : 0, node.origin()));
   Values constants;
   for (const Tensor& tensor : *tensors) {
     const Value constant = Constant(*this, tensor);

@@ -50,6 +50,12 @@ Tensor ScaleWeights(const Node& conv, bool is_first_axis, Tensor::Arithmetic sca
       .Reshaped(weights.dims());
 }
 
+// New weights that keep the name of the old, for refusals and for the file.
+Value InPlaceOf(Value old, const Tensor& weights) {
+  const BuildScope scope(old.node());
+  return Constant(old.module(), weights);
+}
+
 Value RebuildAs(const Node& node, const Values& inputs) {
   const BuildScope scope(node);
   return Rebuild(node, inputs)[0];
@@ -66,7 +72,7 @@ bool FoldScaleIntoConv(Node& node, Rewriter& rewriter) {
   if (PrivateWeights(conv) == nullptr || !scale || !scaling)
     return rewriter.Decline("no scale by channel");
   Values inputs = conv.inputs();
-  inputs[1] = Constant(node.module(), ScaleWeights(conv, conv.Is(op::kConv), *scaling, *scale));
+  inputs[1] = InPlaceOf(inputs[1], ScaleWeights(conv, conv.Is(op::kConv), *scaling, *scale));
   if (inputs.size() == 3) inputs[2] = Binary(node.op(), inputs[2], Constant(node.module(), *scale));
   return rewriter.Replace(node, RebuildAs(conv, inputs));
 }
@@ -105,7 +111,7 @@ bool FoldInputScaleIntoConv(Node& node, Rewriter& rewriter) {
   if (!scale || !scaling) return rewriter.Decline("no scale by channel");
   Values inputs = node.inputs();
   inputs[0] = operands->variable;
-  inputs[1] = Constant(node.module(), ScaleWeights(node, !node.Is(op::kConv), *scaling, *scale));
+  inputs[1] = InPlaceOf(inputs[1], ScaleWeights(node, !node.Is(op::kConv), *scaling, *scale));
   return rewriter.Replace(node, Rebuild(node, inputs));
 }
 
@@ -169,8 +175,8 @@ bool FoldScaleIntoMatMul(Node& node, Rewriter& rewriter) {
   const Tensor columns =
       dense->product->attrs().Bool("transpose_b") ? scale->Reshaped({scale->size(), 1}) : *scale;
   const Value product = RebuildAs(
-      *dense->product,
-      {dense->product->input(0), Constant(node.module(), weights->Combined(*scaling, columns))});
+      *dense->product, {dense->product->input(0),
+                        InPlaceOf(dense->product->input(1), weights->Combined(*scaling, columns))});
   if (!dense->bias) return rewriter.Replace(node, product);
   return rewriter.Replace(
       node, product + Binary(node.op(), dense->bias, Constant(node.module(), *scale)));
