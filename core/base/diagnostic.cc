@@ -11,6 +11,10 @@ struct CodeText {
   std::string_view remedy;
 };
 
+// Unlike --inputs and --outputs, splitting also serves a node inside a branch or loop.
+constexpr std::string_view kChangeOrSplit =
+    "change the node in the model, or convert the rest with 'thaw split --around-unsupported'";
+
 // In the order of Code.
 constexpr auto kCodes = std::to_array<CodeText>({
     {"unreadable-file", "check the path and its permissions"},
@@ -29,12 +33,12 @@ constexpr auto kCodes = std::to_array<CodeText>({
      "--expose-state makes it an input and an output; --reset-state starts every run from the "
      "saved value"},
     {"unsupported-op",
-     "cut the graph around it with --inputs and --outputs, or pass it through with --custom-ops"},
-    {"unsupported-form", "change the node in the model, or cut it out with --inputs and --outputs"},
+     "convert the rest with 'thaw split --around-unsupported', or pass it through with "
+     "--custom-ops"},
+    {"unsupported-form", kChangeOrSplit},
     {"unknown-rank", "give the inputs' shapes, as in --inputs 'x:0[-1,224,224,3]'"},
     {"shape-mismatch", "check the shapes given to --inputs, and that TensorFlow runs the model"},
-    {"unsupported-by-target",
-     "change the node in the model, or cut it out with --inputs and --outputs"},
+    {"unsupported-by-target", kChangeOrSplit},
     {"out-of-range",
      "rescale the weight in the model, or convert without --precision and --quantize"},
     {"approximated", "compare the result with TensorFlow's on your own data"},

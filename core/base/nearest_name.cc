@@ -45,7 +45,11 @@ std::string SuggestNearest(std::string_view name, std::span<const std::string_vi
     // A name without its scope is as near as one slip of the finger.
     const bool lacks_scope = candidate.size() > name.size() && candidate.ends_with(name) &&
                              candidate[candidate.size() - name.size() - 1] == '/';
-    const size_t distance = lacks_scope ? 1 : EditDistance(Tail(name), Tail(candidate), least);
+    size_t distance = lacks_scope ? 1 : EditDistance(Tail(name), Tail(candidate), least);
+    // And a word of a longer name as near as two.
+    if (distance > 2 && name.size() > 2 && candidate.find(name) != std::string_view::npos) {
+      distance = 2;
+    }
     if (distance < least) {
       least = distance;
       nearest = candidate;

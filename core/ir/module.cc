@@ -237,6 +237,9 @@ Diagnostic Module::About(const Node& node, Diagnostic diagnostic) const {
   for (const Source* source : SourcesOf(node.origin(), 1)) {
     diagnostic.node = source->name;
     diagnostic.op = source->op;
+    // Inference names the core op, which says nothing more when it is TensorFlow's.
+    const std::string repeated = source->op + ": ";
+    if (diagnostic.message.starts_with(repeated)) diagnostic.message.erase(0, repeated.size());
   }
   return diagnostic;
 }

@@ -51,6 +51,18 @@ std::vector<std::string> NamesInCalls(const GraphDef& graph, const Signature* si
   return names;
 }
 
+std::string KeysOf(const std::vector<SignatureTensor>& tensors) {
+  constexpr size_t kMaxListed = 12;
+  std::vector<std::string> keys;
+  for (const SignatureTensor& tensor :
+       std::span(tensors).first(std::min(tensors.size(), kMaxListed))) {
+    keys.push_back(Cat("'", tensor.key, "'"));
+  }
+  if (tensors.size() > kMaxListed)
+    keys.push_back(Cat("and ", tensors.size() - kMaxListed, " more"));
+  return keys.empty() ? "nothing" : Join(keys);
+}
+
 class InterfaceChooser {
  public:
   InterfaceChooser(const Model& model, const FlowGraph& graph, const ImportOptions& options)
@@ -275,8 +287,13 @@ void RefuseUnknownName(const Model& model, const Signature* chosen, std::string_
   for (const NodeDef& node : model.graph.nodes) names.push_back(node.name);
   const std::vector<std::string> in_calls = NamesInCalls(model.graph, chosen);
   names.insert(names.end(), in_calls.begin(), in_calls.end());
-  Refuse(Code::kUnknownName, Cat("the model has no tensor '", name, "'; ",
-                                 SuggestNearest(ParseTensorName(name).node, names)));
+  Refuse(Code::kUnknownName,
+         Cat("the model has no tensor '", name, "'; ",
+             SuggestNearest(ParseTensorName(name).node, names)),
+         chosen == nullptr
+             ? ""
+             : Cat("the signature '", chosen->key, "' takes ", KeysOf(chosen->inputs),
+                   " and gives ", KeysOf(chosen->outputs), "; 'thaw inspect' shows more"));
 }
 
 }  // namespace thaw::tf

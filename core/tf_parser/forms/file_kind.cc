@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "core/base/diagnostic.h"
 #include "core/base/text.h"
+#include "core/tf_parser/forms/paths.h"
 #include "core/tf_parser/forms/wire.h"
 
 namespace thaw::tf {
@@ -88,6 +89,14 @@ Verdict Identify(std::string_view content) {
   if (content.starts_with("\x89HDF\r\n\x1a\n")) {
     return {"an HDF5 file, as Keras saves a model or its weights (.h5)", kExportFromKeras};
   }
+  // The length of a header in eight bytes, and then that header, which is JSON.
+  if (HasAt(content, 4, "\0\0\0\0{"sv)) {
+    return {"a safetensors file, which holds weights but no graph", kExportFromTransformers};
+  }
+  // PyTorch's older format is a pickle that begins with this number.
+  if (HasAt(content, 2, "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19")) {
+    return {"a PyTorch file", kExportFromPyTorch};
+  }
   if (HasAt(content, 4, "TFL3")) {
     return {"a TensorFlow Lite model", "convert the SavedModel or GraphDef that it was made from"};
   }
@@ -152,9 +161,13 @@ FileKind KindOf(std::string_view content) {
 }
 
 void RefuseIfForeign(const ModelFile& file) {
-  if (const Verdict verdict = Identify(file.content.bytes()); !verdict.what.empty()) {
-    Refuse(Code::kForeignFormat, Cat("'", file.name, "' is ", verdict.what), verdict.remedy);
+  Verdict verdict = Identify(file.content.bytes());
+  if (verdict.what.empty()) return;
+  // Hugging Face saves only the weights under this name, so Keras cannot load it.
+  if (verdict.remedy == kExportFromKeras && BaseNameOf(file.name) == "tf_model.h5") {
+    verdict.remedy = kExportFromTransformers;
   }
+  Refuse(Code::kForeignFormat, Cat("'", file.name, "' is ", verdict.what), verdict.remedy);
 }
 
 void RefuseOtherFile(const ModelFile& file) {

@@ -24,6 +24,16 @@ enum class FileKind : uint8_t {
 inline constexpr std::string_view kExportFromKeras =
     "load it with keras.models.load_model, call model.export('FOLDER'), and convert that folder";
 
+inline constexpr std::string_view kExportFromTransformers =
+    "if it is a Hugging Face model, call "
+    "TFAutoModel.from_pretrained('FOLDER').save_pretrained('OUT', saved_model=True), "
+    "and convert OUT/saved_model";
+
+inline constexpr std::string_view kExportFromPyTorch =
+    "export it with torch.onnx.export; or if it is a Hugging Face model, call "
+    "TFAutoModel.from_pretrained('FOLDER', from_pt=True).save_pretrained('OUT', saved_model=True), "
+    "and convert OUT/saved_model";
+
 FileKind KindOf(std::string_view content);
 
 bool IsZip(std::string_view content);

@@ -151,10 +151,12 @@ const ModelFile* FindGraph(const ModelSource& source, const Files& files) {
            kExportFromKeras);
   }
   for (const ModelFile* file : files) {
-    if (BaseNameOf(file->name) == "data.pkl") {
-      Refuse(Code::kForeignFormat, "the model is PyTorch's", "export it with torch.onnx.export");
+    const std::string_view base = BaseNameOf(file->name);
+    if (base == "data.pkl" || base == "pytorch_model.bin") {
+      Refuse(Code::kForeignFormat, "the model is PyTorch's", kExportFromPyTorch);
     }
-    for (std::string_view extension : {".pb", ".pbtxt", ".meta", ".h5", ".tflite", ".onnx"}) {
+    for (std::string_view extension :
+         {".pb", ".pbtxt", ".meta", ".h5", ".tflite", ".onnx", ".safetensors"}) {
       if (file->name.ends_with(extension)) RefuseOtherFile(*file);
     }
   }

@@ -70,6 +70,11 @@ def test_a_broken_graph_is_refused_with_its_cause(thaw, fault):
     assert message in thaw.refusal(graph_of(*parts), "--outputs", "y")
 
 
+def test_a_refusal_names_its_op_once(thaw):
+    graph = graph_of(node("m", "Pack", "x", "x", "x"), node("y", "MatMul", "m", "m"))
+    assert "(MatMul): cannot multiply" in thaw.refusal(graph, "--outputs", "y")
+
+
 def test_a_function_is_called_by_its_name(thaw):
     graph = graph_of(node("y", "f", "x"), function("f", ("r", "Neg", "a")))
     x = np.array([1, -2], np.float32)

@@ -264,6 +264,13 @@ def test_a_key_may_be_spelt_as_a_tensor(thaw, graph, tmp_path):
     assert dims(model.graph.input[0]) == [1, 3, 6, 5]
 
 
+def test_an_unknown_name_is_answered_with_the_keys_of_the_signature(thaw, graph, tmp_path):
+    folder = save_with_keys(graph, tmp_path / "saved", "input_layer_1")
+    message = thaw.refusal(folder, "--inputs", "input")
+    assert "did you mean 'input_layer_1'?" in message
+    assert "takes 'input_layer_1' and gives 'result'" in message
+
+
 def test_two_keys_for_one_tensor_become_one_input_with_a_warning(thaw, graph, tmp_path):
     converted = thaw.convert(save_with_keys(graph, tmp_path / "saved", "a", "b"))
     assert names(converted.model.graph.input) == ["b"]
