@@ -6,7 +6,19 @@ from pathlib import Path
 
 from tests.support.programs import ROOT
 
-SOURCE_FOLDERS = "bench client cmake core deploy docs examples protos scripts server tests".split()
+SOURCE_FOLDERS = [
+    "bench",
+    "client",
+    "cmake",
+    "core",
+    "deploy",
+    "docs",
+    "examples",
+    "protos",
+    "scripts",
+    "server",
+    "tests",
+]
 _FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 _INDENTED = re.compile(r"(?<=\n\n)(?: {4}.*\n)+")
 

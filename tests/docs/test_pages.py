@@ -20,7 +20,6 @@ from tests.support.server import Server
 
 ADDRESS = "127.0.0.1:50051"
 PAGES = all_pages()
-MIGRATING = Page(ROOT / "docs/migrating.md")
 
 
 def for_each(pages):
@@ -45,11 +44,6 @@ def runnable(page):
         if ("--server" not in command.text and not command.calls("grpcurl"))
         or re.search(rf"(?<![\w,.]){re.escape(ADDRESS)}(\s|$)", command.text)
     ]
-
-
-def foreign_options():
-    """Those in the first column of the tables about other converters."""
-    return options_in(" ".join(re.findall(r"^\|([^|]*)\|", MIGRATING.prose, re.MULTILINE)))
 
 
 @pytest.fixture(scope="module")
@@ -89,20 +83,16 @@ def test_options_exist(page):
                 assert options_in(arguments) <= options_of(program), command.text
 
 
-def test_the_manual_has_the_programs_options_and_no_others():
+def test_the_manual_has_the_programs_options_and_no_others(thaw):
     manual = [page for page in PAGES if page.path.parent.name == "docs"]
     spans = [span for page in manual for span in page.spans if re.match(r"-|thaw\b", span)]
     described = options_in(" ".join(spans))
     offered = options_of("thaw") | options_of("thaw-server")
+    # Other spellings, and other converters' options, are taken or answered, but not in the help.
+    others = sorted(described - offered | {"--nonsense"})
+    unknown = [option for option in others if "unknown option" in thaw("convert", option).stderr]
 
-    undescribed = offered - described - {"--help", "--version"}
-    unknown = described - offered - foreign_options()
-    assert not undescribed | unknown, f"not in docs/: {undescribed}; not in --help: {unknown}"
-
-
-def test_the_other_converters_options_are_taken_or_answered(thaw):
-    options = sorted(foreign_options() | {"--nonsense"})
-    unknown = [option for option in options if "unknown option" in thaw("convert", option).stderr]
+    assert sorted(offered - described - {"--help", "--version"}) == []
     assert unknown == ["--nonsense"]
 
 
