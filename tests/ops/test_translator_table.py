@@ -50,5 +50,5 @@ def test_output_arguments_are_named_as_in_tensorflow(table):
 
 
 def test_the_docs_are_current(table):
-    is_current = op_docs.FILE.read_text() == op_docs.render(table)
+    is_current = op_docs.FILE.read_text() == op_docs.render(table, op_docs.listed_as_onnx_only())
     assert is_current, "run python -m tests.ops.op_docs"

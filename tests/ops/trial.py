@@ -25,7 +25,7 @@ FAULTS = VERDICTS[3:]
 FORMATS = ("onnx", "mslite")
 # Each has a value.
 ONNX_FLAGS = {"--extra-domain", "--opset"}
-SECONDS_PER_SMALL_MODEL = 20
+SECONDS_PER_RUN = 30
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,7 @@ class _Comparison:
 
     # Whether a graph that must be refused may be so for another reason than the case's.
     MAY_REFUSE_OTHERWISE = False
+    ALLOWS_FLOAT32 = True
 
     def __init__(self, case, sample, folder, notes, kept):
         self.case, self.sample, self.folder, self.notes, self.kept = (
@@ -139,7 +140,7 @@ class _Comparison:
             raise Failure("wrong", f"expected {self.case.refused!r}: {refusal or 'converted'}")
         if refusal:
             raise Failure("refused", refusal)
-        self._judge()
+        self._judge(trial)
 
     def _keep_for_reading(self):
         (self.folder / "graph.pbtxt").write_text(str(self.sample.graph_def))
@@ -168,7 +169,7 @@ class _Comparison:
         if "[unknown-rank]" in message and self._give_ranks():
             self.notes.append("ranks given")
             return self._convert(flags)
-        if "--allow-float32" in message and "--allow-float32" not in flags:
+        if self.ALLOWS_FLOAT32 and "--allow-float32" in message and "--allow-float32" not in flags:
             self.notes.append("--allow-float32")
             return self._convert([*flags, "--allow-float32"])
         return message
@@ -212,7 +213,7 @@ class _OnnxComparison(_Comparison):
     def _flags(self, trial):
         return [*self.sample.draw.extra_flags, *["--opset", trial.opset] * bool(trial.opset)]
 
-    def _judge(self):
+    def _judge(self, trial):
         self._judge_evaluator()
         self._judge_onnx()
 
@@ -252,23 +253,28 @@ class _OnnxComparison(_Comparison):
 class _MsliteComparison(_Comparison):
     EXTENSION = ".ms"
     MAY_REFUSE_OTHERWISE = True
+    # The flag rounds the whole graph here, not one op, so no tolerance follows from it.
+    ALLOWS_FLOAT32 = False
 
     def _flags(self, trial):
         flags = self.sample.draw.extra_flags
         return [x for i, x in enumerate(flags) if not ONNX_FLAGS & {x, flags[i - 1]}]
 
-    def _judge(self):
+    def _judge(self, trial):
         """The model runs twice, since kernels keep what they worked out in a run."""
         if any(np.size(array) == 0 for array in self.feeds.values()):
             raise Failure("unfit", "MindSpore Lite takes no empty input")
+        if any(0 in as_onnx(array).shape[:-1] for array in self.sample.wanted.values()):
+            raise Failure("unfit", "MindSpore Lite gives no output with a 0 before its last size")
+        threads = 3 if trial.seed % 4 == 3 else 1
         try:
-            runs = run_session(self.model_file, [self.feeds] * 2, SECONDS_PER_SMALL_MODEL).runs
+            runs = run_session(self.model_file, [self.feeds] * 2, SECONDS_PER_RUN, threads).runs
         except MsliteError as error:
             raise Failure("invalid", str(error)) from None
         for who, outputs in zip(("MindSpore Lite", "a second run"), runs):
             if list(outputs) != list(self.sample.wanted):
                 raise Failure("invalid", f"the outputs are {list(outputs)}")
-            self._compare(who, list(outputs.values()), as_float32="--allow-float32" in self.notes)
+            self._compare(who, list(outputs.values()))
 
 
 def _run_checker(checker, got, want):

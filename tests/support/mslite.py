@@ -41,12 +41,13 @@ def run_mslite(path, feeds):
     return run_session(path, [feeds]).runs[0]
 
 
-def run_session(path, runs, seconds=SECONDS_PER_RUN):
+def run_session(path, runs, seconds=SECONDS_PER_RUN, threads=1):
     """Loads the model once and runs it on each set of feeds, resizing open inputs to fit."""
     packed = [{name: _packed(value) for name, value in feeds.items()} for feeds in runs]
+    request = str(Path(path).resolve()), packed, threads, seconds
     with _one_at_a_time:
         server = _server(os.getpid())
-        pickle.dump((str(Path(path).resolve()), packed, seconds), server.stdin, PICKLE_PROTOCOL)
+        pickle.dump(request, server.stdin, PICKLE_PROTOCOL)
         server.stdin.flush()
         reply = pickle.load(server.stdout)
     if "error" in reply:

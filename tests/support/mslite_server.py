@@ -14,9 +14,9 @@ import mindspore_lite
 import numpy as np
 
 
-def load(path):
+def load(path, threads):
     context = mindspore_lite.Context()
-    context.cpu.thread_num = 1
+    context.cpu.thread_num = threads
     model = mindspore_lite.Model()
     model.build_from_file(path, mindspore_lite.ModelType.MINDIR_LITE, context)
     return model
@@ -47,16 +47,16 @@ def packed(tensor):
     return tensor.dtype.name.lower(), tensor.shape, data
 
 
-def answer(path, runs):
+def answer(path, runs, threads):
     try:
-        model = load(path)
+        model = load(path, threads)
         declared = [(tensor.name, tensor.shape) for tensor in model.get_inputs()]
         return {"inputs": declared, "runs": [predict(model, declared, feeds) for feeds in runs]}
     except Exception as error:  # The runtime raises many unrelated types.
         return {"error": str(error)}
 
 
-def answer_apart(path, runs, seconds):
+def answer_apart(path, runs, threads, seconds):
     """In a forked child, so that no crash, hang or damaged heap reaches the next model."""
     with tempfile.TemporaryFile() as log, tempfile.TemporaryFile() as result:
         child = os.fork()
@@ -64,7 +64,7 @@ def answer_apart(path, runs, seconds):
             signal.alarm(seconds)
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
-            pickle.dump(answer(path, runs), result)
+            pickle.dump(answer(path, runs, threads), result)
             result.flush()
             os._exit(0)
         _, status = os.waitpid(child, 0)

@@ -178,6 +178,10 @@ Values LowerShiftRight(const Node& node, Emitter& /*ms*/) {
 Values LowerSelect(const Node& node, Emitter& ms) {
   const Shape& shape = node.output().shape();
   const auto is_scalar = [](Value x) { return x.has_rank() && x.rank() == 0; };
+  if (const std::optional<double> known = UniformValue(node.input(0))) {
+    const Value chosen = node.input(*known != 0 ? 1 : 2);
+    if (chosen.shape() == shape) return {chosen};
+  }
   Values inputs = node.inputs();
   for (const Value side : {node.input(1), node.input(2)}) {
     if (is_scalar(side) || inputs[0].shape() == shape || inputs[0].shape() == side.shape())

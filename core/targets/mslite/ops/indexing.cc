@@ -70,6 +70,11 @@ Values LowerGatherElements(const Node& node, Emitter& /*ms*/) {
 }
 
 Value AddToRows(Emitter& ms, Value x, Value rows, Value updates) {
+  // The kernel fails without updates.
+  if (MayBeEmpty(rows)) {
+    rows = Pad(rows, {0}, {1}, {0});
+    updates = Pad(updates, {0}, {1}, {0});
+  }
   return ms.Emit("TensorScatterAdd", {x, Unsqueeze(rows, {1}), updates}, {},
                  {x.dtype(), x.shape()});
 }

@@ -39,12 +39,19 @@ Values LowerSplit(const Node& node, Emitter& ms) {
   return parts;
 }
 
+// What is known of an integer scalar.
+Dim Known(Value scalar) {
+  const std::optional<Dims> contents = Contents(scalar);
+  return contents ? contents->front() : Dim();
+}
+
 // The bounds with which StridedSlice cuts as Python does, if there are any. It does not hold them
 // within the axis, and some of its paths ignore a negative step.
 std::optional<std::pair<int64_t, int64_t>> KernelBounds(Value x, int64_t axis, Value start_value,
                                                         Value end_value, int64_t step) {
   const std::optional<Ints> starts = ConstantInts(start_value);
-  const std::optional<Ints> ends = ConstantInts(end_value);
+  const std::optional<Ints> ends =
+      Known(end_value) == x.dim(axis) ? Ints{kToEnd} : ConstantInts(end_value);
   if (!starts || !ends || step < 0 || step > INT16_MAX) return std::nullopt;
   const int64_t start = starts->front();
   const int64_t end = ends->front();
@@ -69,6 +76,7 @@ Value Resolved(Value bound, Value size, int64_t step) {
     if (*known >= INT32_MAX) return highest;
     if (*known == 0 && step > 0) return bound;
   }
+  if (Known(bound).is_size()) return Min(bound, highest);
   return Select(Less(bound, 0), Max(bound + size, lowest), Min(bound, highest));
 }
 

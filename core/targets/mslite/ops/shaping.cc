@@ -10,17 +10,35 @@ namespace {
 
 constexpr TypeSet kMoved = kF32I32 | kBool;
 
+// A transposed tensor need not be made for its shape alone.
+Values LowerShape(const Node& node, Emitter& ms) {
+  const Node* transpose = node.input(0).producer(op::kTranspose);
+  if (transpose == nullptr) return ms.As("Shape", node.inputs());
+  return {Gather(ShapeOf(transpose->input(0)), ms.Vector(transpose->attrs().IntList("perm")))};
+}
+
+// For a result of unknown rank. The kernels cannot read an empty list of sizes, so it gains a last
+// axis of 1 meanwhile.
+Values WithAnyRank(std::string_view primitive, const Node& node, Emitter& ms) {
+  const Value sizes = IntsOperand({node.input(1), 1}).In(node.module());
+  const Value x = Unsqueeze(node.input(0), {-1});
+  return {Squeeze(ms.Emit(primitive, {x, sizes}, {}, {x.dtype(), Shape()}), {-1})};
+}
+
 Values LowerReshape(const Node& node, Emitter& ms) {
   Value x = node.input(0);
   const Shape& shape = node.output().shape();
-  if (shape.has_rank()) {
-    // The kernel cannot read an empty list of sizes.
-    if (shape.rank() == 0) return {x.rank() == 0 ? x : Squeeze(x, Iota(0, x.rank()))};
-    const Ints sizes = shape.sizes();
-    if (std::ranges::count(sizes, -1) <= 1) return ms.As("Reshape", {x, ms.Vector(sizes)});
+  if (!shape.has_rank()) return WithAnyRank("Reshape", node, ms);
+  if (shape.rank() == 0) {
+    if (!x.has_rank()) x = Flatten(x);
+    return {Squeeze(x, Iota(0, x.rank()))};
   }
-  // It keeps a scalar as it is unless the sizes are constant.
-  if (x.has_rank() && x.rank() == 0) x = Unsqueeze(x, {0});
+  const Ints sizes = shape.sizes();
+  if (std::ranges::count(sizes, -1) <= (Contains(sizes, 0) ? 0 : 1)) {
+    return ms.As("Reshape", {x, ms.Vector(sizes)});
+  }
+  // The kernel keeps a scalar as it is unless the sizes are constant.
+  if (!x.has_rank() || x.rank() == 0) x = Unsqueeze(x, {0});
   return ms.As("Reshape", {x, node.input(1)});
 }
 
@@ -48,6 +66,7 @@ Values LowerExpand(const Node& node, Emitter& ms) {
   const Value x = node.input(0);
   const Shape& shape = node.output().shape();
   if (x.shape() == shape || node.input(1).dim(0) == 0) return {x};
+  if (!shape.has_rank()) return WithAnyRank("BroadcastTo", node, ms);
   const Value sizes = shape.is_static() ? ms.Vector(shape.sizes()) : node.input(1);
   return ms.As("BroadcastTo", {x, sizes});
 }
@@ -64,7 +83,7 @@ Values LowerRange(const Node& node, Emitter& ms) {
 }
 
 constexpr Lowering kTable[] = {
-    {.op = &op::kShape, .same_as = "Shape", .types = kMoved | TypeSet{DType::kUInt8}},
+    {.op = &op::kShape, .lower = LowerShape, .types = kMoved | TypeSet{DType::kUInt8}},
     {.op = &op::kReshape, .lower = LowerReshape, .types = kMoved},
     {.op = &op::kSqueeze, .lower = LowerUnitAxes, .types = kMoved},
     {.op = &op::kUnsqueeze, .lower = LowerUnitAxes, .types = kMoved},
