@@ -165,6 +165,10 @@ class Assembler {
     Indices outputs;
     for (const Value output : node.outputs()) outputs.push_back(AddVariable(output.type()));
     AddStep(node.attrs(), inputs, outputs, node.origin());
+    if (node.output().uses().empty() && !node.output().shape().is_static()) {
+      // The runtime notices a change of shape only if a step's first result is used.
+      Compute({{"_op", "Shape"}}, {outputs[0]}, DType::kInt32, {-1});
+    }
     for (int i = 0; i < node.output_count(); ++i) slots_[node.output(i).id()] = outputs[i];
   }
 

@@ -42,6 +42,16 @@ void CheckInput(Value input) {
   }
 }
 
+void CheckOutput(Value output) {
+  CheckEnd(output);
+  for (int axis = 0; output.has_rank() && axis + 1 < output.rank(); ++axis) {
+    if (output.dim(axis) == 0) {
+      Refuse(Code::kUnsupportedByTarget,
+             "MindSpore Lite gives no output that is empty along any axis but its last");
+    }
+  }
+}
+
 class Walk : public LoweringWalk {
  public:
   explicit Walk(Module& module) : LoweringWalk(module, kPrimitive) {}
@@ -56,7 +66,7 @@ class Walk : public LoweringWalk {
       if (result.dtype() != dtype) result = Alias(result, {dtype, result.shape()});
     }
     for (const Value input : main.parameters()) Check(input.node(), [&] { CheckInput(input); });
-    for (const Value output : main.results()) Check(output.node(), [&] { CheckEnd(output); });
+    for (const Value output : main.results()) Check(output.node(), [&] { CheckOutput(output); });
     if (!Finish()) return false;
     main.SetResults(results);
     main.Sweep();

@@ -28,6 +28,14 @@ bool IsAnyOf(const Node& node, std::initializer_list<const OpDef*> ops) {
   return std::ranges::count(ops, &node.op()) > 0;
 }
 
+bool IsRefusedAnyway(const Node& node) {
+  const auto is_foreign = [](Value x) {
+    return x.dtype() == DType::kUnknown || x.dtype() == DType::kString;
+  };
+  return node.Is(op::kOpaque) || std::ranges::any_of(node.inputs(), is_foreign) ||
+         std::ranges::any_of(node.outputs(), is_foreign);
+}
+
 // Whether the elements of that operand reach the results as they are.
 bool Moves(const Node& node, int operand) {
   if (node.Is(op::kConcat)) return true;
@@ -154,7 +162,7 @@ Magnitudes::Bounds Magnitudes::OfCast(const Node& node) const {
 
 Magnitudes::Bounds Magnitudes::OfResult(const Node& node, int index) const {
   const Value result = node.output(index);
-  if (result.dtype() == DType::kUnknown || node.Is(op::kOpaque)) return Size();
+  if (IsRefusedAnyway(node)) return Size();
   if (node.Is(op::kConstant)) return OfConstant(*result.constant());
   if (held_.contains(result.id())) return {.remains = Remains::kNearestEnd};
   if (GivesSizes(node, index)) return Size();
@@ -268,7 +276,7 @@ void Magnitudes::FindIndices(const std::vector<Node*>& order) {
 bool Magnitudes::Suffices(const Node& node, int operand) const {
   const Bounds x = Of(node.input(operand));
   // A primitive converts an input, which is still whole.
-  if (x.Fits() || node.Is(op::kShape) || node.Is(kPrimitive) || node.Is(op::kOpaque) ||
+  if (x.Fits() || node.Is(op::kShape) || node.Is(kPrimitive) || IsRefusedAnyway(node) ||
       node.Is(op::kListLength) || Moves(node, operand) || (node.Is(op::kWhile) && operand > 0)) {
     return true;
   }

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
+import tf_keras
 
 from tests.support.arrays import difference, largest_finite
 from tests.support.mslite import run_session
@@ -157,7 +158,7 @@ GRAPHS = {
     "scan until": (
         scan_until,
         (ROW, np.float32(999)),
-        (normal(2), np.float32(9)),
+        (-ROW, np.float32(9)),
         (ROW, np.float32(1)),
     ),
     "growing variable": (growing, (ROW, i32(3)), (ROW, i32(1)), (ROW, i32(2))),
@@ -170,6 +171,17 @@ GRAPHS = {
     "bounds from values": (lambda x, n: x[n : n + 2] * 2, (normal(6), i32(1)), (normal(6), i32(3))),
     "sizes from values": (lambda n: tf.range(n) * 2, (i32(2),), (i32(9),), (i32(4),)),
     "sizes from a mask": (lambda x: tf.boolean_mask(x, x > 1) * 2, (ROW,), (ROW * 2,), (ROW / 2,)),
+    "unused first result": (
+        lambda x: tf.math.top_k(x, 2)[1] + 1,
+        (normal(3, 4),),
+        (normal(1, 4),),
+        (normal(5, 4),),
+    ),
+    "image narrower than the padding": (
+        lambda x: tf.nn.depthwise_conv2d(x, normal(7, 7, 32, 1), [1] * 4, "SAME"),
+        (normal(2, 9, 8, 32),),
+        (normal(1, 1, 1, 32),),
+    ),
     "square transpose": (lambda x: tf.reshape(tf.transpose(tf.sin(x)), [-1]), (normal(3, 3),)),
     "halved size in a loop": (
         lambda x, n: repeat(
@@ -220,24 +232,33 @@ def test_a_layer_norm_keeps_its_digits_far_from_zero(thaw, model):
     assert "LayerNormFusion" in model(norm, (x,)).check(thaw)
 
 
+def recurrent(kind, **options):
+    """A Keras layer with constant weights."""
+    layer = getattr(tf_keras.layers, kind)(23, return_sequences=True, return_state=True, **options)
+    layer.cell.add_weight = lambda shape, **_: tf.constant(normal(*shape) / 4)
+    return layer
+
+
 @pytest.mark.parametrize("backwards", [False, True])
 def test_a_masked_lstm_is_one_primitive(thaw, model, backwards):
-    from tf_keras.layers import LSTM
-
     def layer(x, lengths):
-        lstm = LSTM(
-            5,
-            return_sequences=True,
-            return_state=True,
-            go_backwards=backwards,
-            zero_output_for_mask=True,
-        )
-        lstm.add_weight = lambda shape, **_: tf.constant(normal(*shape))
-        lstm.cell.add_weight = lstm.add_weight
+        lstm = recurrent("LSTM", go_backwards=backwards, zero_output_for_mask=True)
         return lstm(x, mask=tf.sequence_mask(lengths, 4))
 
     runs = (normal(3, 4, 2), i32([4, 0, 2])), (normal(1, 4, 2), i32([3]))
     assert model(layer, *runs).check(thaw)["LSTM"] == 1
+
+
+@pytest.mark.parametrize("batches", [[1], [3], [1, 3]])
+@pytest.mark.parametrize(("kind", "options"), [("LSTM", {}), ("GRU", {"reset_after": False})])
+def test_both_directions_of_a_recurrent_layer(thaw, model, kind, options, batches):
+    def layers(x):
+        back = recurrent(kind, go_backwards=True, **options)(x)
+        forth = recurrent(kind, **options)(x)
+        return tf.concat([forth[0], tf.reverse(back[0], [1])], 2), forth[1], back[-1]
+
+    counts = model(layers, *[(normal(n, 4, 2),) for n in batches]).check(thaw)
+    assert (kind in counts) == (kind == "LSTM" or len(batches) == 1)
 
 
 def test_a_fake_quant_range_becomes_an_int8_tensor(thaw, model):
@@ -299,14 +320,16 @@ def test_float64_becomes_float32_on_request(thaw, model):
 
 
 def test_a_model_past_two_gigabytes_is_refused(thaw, model):
-    def lookup(i):
-        # A TensorProto repeats its last value, so the file is small.
-        table = tf.make_tensor_proto([1.0, 2.0], shape=[2**15, 2**14])
-        attributes = {"value": v1.AttrValue(tensor=table), "dtype": v1.AttrValue(type=table.dtype)}
-        constant = i.graph.create_op("Const", [], [tf.float32], attrs=attributes)
-        return tf.gather(constant.outputs[0], i)
+    def table(graph, value):
+        # A TensorProto repeats its one value, so the file is small.
+        proto = tf.make_tensor_proto([value], shape=[2**14, 2**14])
+        attributes = {"value": v1.AttrValue(tensor=proto), "dtype": v1.AttrValue(type=proto.dtype)}
+        return graph.create_op("Const", [], [tf.float32], attrs=attributes).outputs[0]
 
-    assert "2 GB" in model(lookup, (i32([1]),)).refusal(thaw)
+    def lookup(x):
+        return x @ table(x.graph, 1.0) @ table(x.graph, 2.0)
+
+    assert "2 GB" in model(lookup, (normal(1, 2**14),)).refusal(thaw)
 
 
 @pytest.mark.parametrize(

@@ -81,12 +81,25 @@ Value WithBias(Value image, Value bias) {
   return bias ? image + Unsqueeze(bias, Iota(1, image.rank() - 1)) : image;
 }
 
+// Whether the result is soon rounded onto a grid, where its last bit can decide a whole step.
+bool IsRoundedNext(Value x) {
+  constexpr int kMostSteps = 10;
+  for (int step = 0; step < kMostSteps && x.HasOneUse(); ++step) {
+    const Node& user = *x.uses()[0].user;
+    if (user.Is(op::kFloor) || user.Is(op::kRound)) return true;
+    if (user.op().axes != AxisUse::kElementwise && !user.Is(op::kTranspose)) break;
+    x = user.output();
+  }
+  return false;
+}
+
 // The runtime reads the weights and the bias once, so only constants will do.
 Value EmitConv(const Node& node, Emitter& ms, std::string_view primitive, Value image,
                const Attributes& fields) {
   Values inputs = {image, AsImage(node.input(1))};
   const Value bias = BiasOf(node);
-  const bool takes_bias = bias && bias.constant() != nullptr;
+  // The kernels start a sum from the bias, and TensorFlow's add it last.
+  const bool takes_bias = bias && bias.constant() != nullptr && !IsRoundedNext(node.output());
   if (takes_bias) inputs.push_back(bias);
   const Value result = EmitImage(node, ms, primitive, inputs,
                                  fields.With({"dilation", Planar(WindowOf(node).dilations, 1)}));
@@ -100,12 +113,34 @@ Attributes ConvFields(const Node& node, int64_t groups, int64_t inputs, int64_t 
       .With({"out_channel", outputs});
 }
 
+// The kernels leave a result unwritten whose window lies wholly in the padding, and the depthwise
+// one reads out of bounds where the padding is wider than the image.
+bool NeedsOwnPadding(const Node& node) {
+  const Ints kernel = KernelOf(node);
+  const Window window = WindowOf(node);
+  for (int i = 0; i < kernel.size(); ++i) {
+    const int64_t padding =
+        window.same ? kernel[i] / 2 : std::max(window.before[i], window.after[i]);
+    const Dim size = node.input(0).dim(2 + i);
+    const bool is_wider = padding > (size.is_static() ? size.size() : 1);
+    if (padding > (kernel[i] - 1) * window.dilations[i] ||
+        (is_wider && node.attrs().Int("groups") > 1))
+      return true;
+  }
+  return false;
+}
+
 Values LowerConv(const Node& node, Emitter& ms) {
   const Tensor* weights = node.input(1).constant();
   if (!IsPlanar(node) || weights == nullptr || weights->size() == 0) return {};
   const int64_t outputs = weights->dims()[0];
   const int64_t depth = weights->dims()[1];
   int64_t groups = node.attrs().Int("groups");
+  if (NeedsOwnPadding(node)) {
+    const Window window = WindowOf(node);
+    return {Conv(PadForWindow(node.input(0), KernelOf(node), window, 0), node.input(1),
+                 BiasOf(node), {window.strides, window.dilations}, groups)};
+  }
   Value image = AsImage(node.input(0));
   if (groups > 1 && depth == 1 && outputs > groups) {
     // With each channel repeated for its filters, one depthwise kernel does all groups.

@@ -14,6 +14,10 @@ namespace {
 // An input that takes a sigmoid to 0 or 1, whatever else is added to it.
 constexpr double kSaturating = 1e6;
 
+// For a batch of more than one, the kernels step through their weights wrongly unless the number of
+// units is a multiple of this.
+constexpr int64_t kUnitAlignment = 16;
+
 bool HasKernel(const RecurrentLayer& layer) {
   for (const Value weights : {layer.weights, layer.recurrent_weights, layer.bias}) {
     if (weights && weights.constant() == nullptr) return false;
@@ -24,7 +28,20 @@ bool HasKernel(const RecurrentLayer& layer) {
   return !layer.peepholes && !layer.linear_before_reset;
 }
 
-Values EmitLayer(const Node& node, Emitter& ms, const RecurrentLayer& layer) {
+// A constant whose `axis` is blocks of `units`, with `more` zeros after each block.
+Value Widened(Value weights, int axis, int64_t units, int64_t more) {
+  const Tensor& tensor = *weights.constant();
+  Ints dims = tensor.dims();
+  const int64_t blocks = dims[axis] / units;
+  const int64_t outer = Product({dims.begin(), dims.begin() + axis}) * blocks;
+  const int64_t inner = Product({dims.begin() + axis + 1, dims.end()});
+  const Tensors parts = {tensor.Reshaped({outer, units, inner}),
+                         Tensor::Zeros(tensor.dtype(), {outer, more, inner})};
+  dims[axis] = blocks * (units + more);
+  return Constant(weights.module(), Tensor::Concat(parts, 1).Reshaped(dims));
+}
+
+Values EmitAligned(const Node& node, Emitter& ms, const RecurrentLayer& layer) {
   const int64_t directions = layer.weights.dim(0).size();
   const int64_t rows = layer.weights.dim(1).size();
   const int64_t units = layer.recurrent_weights.dim(2).size();
@@ -38,20 +55,41 @@ Values EmitLayer(const Node& node, Emitter& ms, const RecurrentLayer& layer) {
   Values inputs = {is_reverse ? Reverse(layer.x, {0}) : layer.x, layer.weights,
                    layer.recurrent_weights, layer.bias ? layer.bias : no_bias,
                    state(layer.initial_state)};
+  Types types = ms.result_types();
+  for (Type& type : types) type.shape[-1] = units;
   Values results;
   if (node.Is(op::kGru)) {
-    results = ms.As("GRU", inputs, {{"bidirectional", directions == 2}});
+    results = ms.EmitAll("GRU", inputs, {{"bidirectional", directions == 2}}, types);
   } else {
     inputs.push_back(state(layer.initial_cell));
-    results = ms.As("LSTM", inputs,
-                    {{"bidirectional", directions == 2},
-                     {"has_bias", true},
-                     {"input_size", layer.weights.dim(2).size()},
-                     {"hidden_size", units},
-                     {"num_layers", 1},
-                     {"num_directions", directions}});
+    results = ms.EmitAll("LSTM", inputs,
+                         {{"bidirectional", directions == 2},
+                          {"has_bias", true},
+                          {"input_size", layer.weights.dim(2).size()},
+                          {"hidden_size", units},
+                          {"num_layers", 1},
+                          {"num_directions", directions}},
+                         types);
   }
   if (is_reverse) results[0] = Reverse(results[0], {0});
+  return results;
+}
+
+// Further units without weights stay 0, and are cut off again.
+Values EmitLayer(const Node& node, Emitter& ms, RecurrentLayer layer) {
+  const int64_t units = layer.recurrent_weights.dim(2).size();
+  const int64_t more = -units & (kUnitAlignment - 1);
+  const bool is_one_vector = node.output(1).dim(0) == 1 && node.output(1).dim(1) == 1;
+  if (more == 0 || is_one_vector) return EmitAligned(node, ms, layer);
+  layer.recurrent_weights = Widened(layer.recurrent_weights, 2, units, more);
+  for (Value* weights : {&layer.weights, &layer.recurrent_weights, &layer.bias}) {
+    if (*weights) *weights = Widened(*weights, 1, units, more);
+  }
+  for (Value* state : {&layer.initial_state, &layer.initial_cell}) {
+    if (*state) *state = IsZeros(*state) ? Value() : Pad(*state, {0}, {more}, {2});
+  }
+  Values results = EmitAligned(node, ms, layer);
+  for (Value& result : results) result = SliceAxis(result, -1, 0, units);
   return results;
 }
 
@@ -96,9 +134,9 @@ Values LowerLstm(const Node& node, Emitter& ms) {
 
 Values LowerGru(const Node& node, Emitter& ms) {
   const RecurrentLayer layer = RecurrentLayerOf(node);
-  // For a larger batch, or a second direction, the kernel looks for its weights in the wrong place.
-  const bool is_simple = node.output(1).dim(0) == 1 && node.output(1).dim(1) == 1;
-  return HasKernel(layer) && is_simple && !layer.lengths ? EmitLayer(node, ms, layer) : Values();
+  // The kernel frees the model's own weights when a batch of one becomes a larger one.
+  const bool keeps_batch = node.output(1).dim(1).is_static();
+  return HasKernel(layer) && keeps_batch && !layer.lengths ? EmitLayer(node, ms, layer) : Values();
 }
 
 constexpr Lowering kTable[] = {
