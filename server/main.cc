@@ -28,9 +28,7 @@ constexpr const char* kNurseryArgument = "--as-nursery";
 v1::GetCapabilitiesResponse Advertised(const Capabilities& core, const Config& config) {
   v1::GetCapabilitiesResponse response;
   response.set_version(core.version);
-  for (int format = v1::FORMAT_ONNX; format <= v1::Format_MAX; ++format) {
-    response.add_formats(static_cast<v1::Format>(format));
-  }
+  response.mutable_formats()->Add(core.formats.begin(), core.formats.end());
   response.set_min_opset(core.min_opset);
   response.set_max_opset(core.max_opset);
   response.set_default_opset(core.default_opset);

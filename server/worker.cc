@@ -35,7 +35,8 @@ std::string WithMemoryLimit(std::string message, const Sandbox& sandbox) {
 
 class Relay final : public Listener {
  public:
-  Relay(const Channel& server, const Sandbox& sandbox) : server_(server), sandbox_(sandbox) {}
+  Relay(const Channel& server, const Sandbox& sandbox, Outcome& outcome)
+      : server_(server), sandbox_(sandbox), outcome_(outcome) {}
 
   void OnProgress(std::string_view stage, double fraction) override {
     if (Clock::now() < next_progress_) return;
@@ -53,11 +54,19 @@ class Relay final : public Listener {
     Send(server_, event);
   }
 
+  void OnRefusal(const v1::Report& report) override {
+    *outcome_.mutable_report() = report;
+    for (v1::Diagnostic& diagnostic : *outcome_.mutable_report()->mutable_diagnostics()) {
+      diagnostic.set_message(WithMemoryLimit(diagnostic.message(), sandbox_));
+    }
+  }
+
  private:
   using Clock = std::chrono::steady_clock;
 
   const Channel& server_;
   const Sandbox& sandbox_;
+  Outcome& outcome_;
   Clock::time_point next_progress_ = Clock::now();
 };
 
@@ -86,8 +95,8 @@ void WarmUp() {
   NullSink sink;
   Listener listener;
   v1::ConvertOptions options;
-  for (int format = v1::FORMAT_ONNX; format <= v1::Format_MAX; ++format) {
-    options.set_format(static_cast<v1::Format>(format));
+  for (const v1::Format format : GetCapabilities().formats) {
+    options.set_format(format);
     Convert(source, options, sink, listener).IgnoreError();
   }
 }
@@ -96,9 +105,9 @@ void ServeOneJob(const Sandbox& sandbox, const Channel& server) {
   absl::Status status = sandbox.Enter();
   absl::StatusOr<Channel::Message> message = server.Receive();
   if (!message.ok()) return;
-  Relay relay(server, sandbox);
   Event event;
   Outcome& outcome = *event.mutable_outcome();
+  Relay relay(server, sandbox, outcome);
   try {
     if (status.ok()) status = TakeJob(*std::move(message), relay, outcome);
   } catch (const std::bad_alloc&) {

@@ -56,11 +56,13 @@ def test_result_gives_tensorflows_answers(thaw, server, saved_model):
     thaw.check_saved_model(saved_model, feeds, "--external-data", "--server", server.address)
 
 
+def untimed(report):
+    return report | {"stages": [stage["stage"] for stage in report["stages"]]}
+
+
 def test_same_report(thaw, server):
     local, remote = (thaw.convert(EXAMPLE, *by).report for by in ([], ["--server", server.address]))
-    for stage in local["stages"] + remote["stages"]:
-        del stage["seconds"]
-    assert remote == local
+    assert untimed(remote) == untimed(local)
 
 
 @pytest.mark.parametrize("flags", [[], ["--json"], ["--graph-json"]], ids=str)
@@ -109,5 +111,5 @@ def test_bad_input_is_refused_and_the_server_lives_on(thaw, server, tmp_path, ki
     assert thaw.refusal(model, *flags, "--server", server.address) == message
     local, remote = (json.loads(path.read_text()) for path in sorted(tmp_path.glob("*.json")))
     assert local["diagnostics"][-1]["remedy"]
-    assert remote == local
+    assert untimed(remote) == untimed(local)
     thaw.convert(EXAMPLE, "--server", server.address)
