@@ -22,11 +22,17 @@ bool HasUser(Value x, const OpDef& op) {
   return std::ranges::any_of(x.uses(), [&](const Use& use) { return use.user->Is(op); });
 }
 
+bool MeetsProduct(Value weights) {
+  return HasUser(weights, op::kMatMul) || std::ranges::any_of(weights.uses(), [](const Use& use) {
+           return use.user->Is(op::kCast) && HasUser(use.user->output(), op::kMatMul);
+         });
+}
+
 // For the symmetric int8 weights of --quantize, with one scale for each channel.
 Values LowerWeights(const Node& node, Emitter& onnx) {
   const Value codes = node.input(0);
   const Value weights = node.output();
-  const bool meets_product = HasUser(weights, op::kMatMul);
+  const bool meets_product = MeetsProduct(weights);
   // No runtime has a use for the codes of a table or a recurrent layer. This one folds these two
   // nodes when it loads, but would repeat a DequantizeLinear of the whole weight on every run.
   if (!meets_product && !HasUser(weights, op::kConv) && !HasUser(weights, op::kConvTranspose) &&
