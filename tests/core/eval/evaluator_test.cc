@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "core/base/text.h"
 #include "core/ir/ops.h"
 #include "tests/core/ir/ir_testing.h"
 
