@@ -14,6 +14,8 @@ namespace {
 
 // Constants up to this many elements are stored once for each value.
 constexpr int64_t kMaxSharedElements = 64;
+// From this many elements on, a matrix and its transpose are stored once.
+constexpr int64_t kMinTiedElements = 1 << 16;
 // A larger constant that repeats one element is left for the runtime to fill.
 constexpr int64_t kMaxFilledElements = 4096;
 
@@ -99,6 +101,16 @@ class Walk : public LoweringWalk {
       const auto [twin, is_first] = small_constants_.try_emplace(tensor.SampledHash(), value);
       if (!is_first && *twin->second.constant() == tensor) return {twin->second};
     }
+    if (tensor.rank() == 2 && tensor.size() >= kMinTiedElements) {
+      // A language model's output matrix is often its embedding table. The runtime transposes it
+      // when it loads the model.
+      const Tensor transposed = tensor.Transposed({1, 0});
+      const auto tied = matrices_.find(transposed.SampledHash());
+      if (tied != matrices_.end() && *tied->second.constant() == transposed) {
+        return onnx.As("Transpose", {tied->second}, {{"perm", Ints{1, 0}}});
+      }
+      matrices_.try_emplace(tensor.SampledHash(), value);
+    }
     model_.constants.push_back(value);
     return {};
   }
@@ -115,6 +127,7 @@ class Walk : public LoweringWalk {
   LoweredModel model_;
   absl::flat_hash_map<const OpDef*, const Lowering*> lowerings_;
   absl::flat_hash_map<uint64_t, Value> small_constants_;
+  absl::flat_hash_map<uint64_t, Value> matrices_;
 };
 
 }  // namespace
