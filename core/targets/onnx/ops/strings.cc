@@ -11,6 +11,7 @@
 #include "core/ir/ops/reduction.h"
 #include "core/ir/ops/shaping.h"
 #include "core/targets/onnx/emitter.h"
+#include "core/targets/onnx/string_bytes.h"
 
 namespace thaw::onnx {
 namespace {
@@ -92,13 +93,12 @@ Pieces CutOnce(Emitter& onnx, const Pieces& pieces, const std::string& delimiter
           .marks = onnx.Emit("Compress", {marks, kept}, {}, OfRank(DType::kInt64, 1))};
 }
 
-// At the delimiters `first` to `end` - 1.
-Values CutAt(const Node& node, Emitter& onnx, Pieces pieces, int64_t first, int64_t end) {
+Values CutAtEach(const Node& node, Emitter& onnx, Pieces pieces) {
   const Strings& delimiters = node.attrs().StringList("delimiters");
   // One more string, which stays whole until the last round, and then gives two pieces.
-  pieces.texts = Concat({pieces.texts, Texts(node.module(), {delimiters[end - 1]})}, 0);
+  pieces.texts = Concat({pieces.texts, Texts(node.module(), {delimiters.back()})}, 0);
   pieces.marks = Concat({pieces.marks, onnx.Vector({-1})}, 0);
-  for (int64_t mark = first; mark < end; ++mark) {
+  for (int64_t mark = 0; mark < std::ssize(delimiters); ++mark) {
     pieces = CutOnce(onnx, pieces, delimiters[mark], mark, node.attrs().Int("max_splits"));
   }
   return {SliceAxis(pieces.texts, 0, 0, -2), SliceAxis(pieces.marks, 0, 0, -2)};
@@ -111,16 +111,15 @@ Values ContribSplit(Emitter& onnx, Value x, Value delimiter) {
       {OfRank(DType::kInt64, 2), OfRank(DType::kString, 1), OfRank(DType::kInt64, 1)});
 }
 
-// When every byte is a delimiter all pieces are empty, and the marks are the bytes.
-Values CutEverywhereInContrib(Emitter& onnx, Value x, Strings delimiters) {
+// As MarksOfEveryByte.
+Value MarksOfEveryByteInContrib(Emitter& onnx, Value x, Strings delimiters) {
   Module& module = x.module();
   std::replace(delimiters.begin(), delimiters.end(), std::string(1, 0), std::string());
   const Values sparse = ContribSplit(onnx, x, Text(module, ""));
   const Value bytes = Lookup(sparse[1], Texts(module, std::move(delimiters)));
   const Value places = Range(0, DimOf(bytes, 0)) + At(sparse[0], 0, 1) + 1;
-  const Value size = ShapeOf(x) + ShapeOf(bytes);
-  return {Expand(Text(module, ""), size),
-          ScatterNd(Expand(onnx.Vector({-1}), size), Unsqueeze(places, {1}), bytes)};
+  const Value unmarked = Expand(onnx.Vector({-1}), ShapeOf(x) + ShapeOf(bytes));
+  return ScatterNd(unmarked, Unsqueeze(places, {1}), bytes);
 }
 
 // The contrib op gives nothing for an empty string, so each gets a last delimiter, whose piece
@@ -139,8 +138,12 @@ Values LowerSplit(const Node& node, Emitter& onnx) {
   const Strings& delimiters = node.attrs().StringList("delimiters");
   const int64_t count = std::ssize(delimiters);
   const Value x = node.input(0);
-  if (count > UINT8_MAX && UsesContrib(onnx, "StringSplit")) {
-    return CutEverywhereInContrib(onnx, x, delimiters);
+  if (count > UINT8_MAX) {
+    // Every byte is a delimiter, so all pieces are empty.
+    const Value marks = UsesContrib(onnx, "StringSplit")
+                            ? MarksOfEveryByteInContrib(onnx, x, delimiters)
+                            : MarksOfEveryByte(onnx, x, delimiters);
+    return {Expand(Text(x.module(), ""), ShapeOf(marks)), marks};
   }
   Pieces pieces = {x, Expand(onnx.Vector({-1}), ShapeOf(x))};
 
@@ -155,14 +158,7 @@ Values LowerSplit(const Node& node, Emitter& onnx) {
     }
     return {pieces.texts, pieces.marks};
   }
-
-  // When the delimiters are all bytes in order, ASCII text is used up by the first half.
-  constexpr int64_t kFirstRounds = 128;
-  Values half = CutAt(node, onnx, pieces, 0, std::min(count, kFirstRounds));
-  if (count <= kFirstRounds) return half;
-  return If(
-      ReduceAll(op::kReduceMin, IsEmptyText(half[0])), [&] { return half; },
-      [&] { return CutAt(node, onnx, {half[0], half[1]}, kFirstRounds, count); });
+  return CutAtEach(node, onnx, pieces);
 }
 
 Values LowerCast(const Node& node, Emitter& onnx) {
