@@ -99,7 +99,7 @@ class Inside {
       starts_after[name.substr(0, name.find_last_not_of("_0123456789") + 1)].push_back(i);
     }
     const std::vector<int> crossing = Crossing();
-    Groups best;
+    const std::vector<size_t>* best = nullptr;
     double fewest = std::numeric_limits<double>::max();
     for (const auto& [kind, starts] : starts_after) {
       if (std::ssize(starts) < kFewGroups || std::ssize(starts) >= most) continue;
@@ -114,9 +114,9 @@ class Inside {
       passing /= static_cast<double>(starts.size());
       if (longest * starts.size() > 2 * scopes_.size() || passing >= fewest) continue;
       fewest = passing;
-      best = Runs(starts);
+      best = &starts;
     }
-    return best;
+    return best == nullptr ? Groups() : Runs(*best);
   }
 
   // Whether it is a layer: a few dozen ops, most of them in no scope of their own.

@@ -37,7 +37,8 @@ std::string Rounded(double number) { return absl::StrFormat("%.3g", number); }
 std::string ErrorOf(double error, double magnitude) {
   const double percent = 100 * error / magnitude;
   if (!std::isfinite(percent)) return Rounded(error);
-  return absl::StrFormat(percent < 10 ? "%.3g (%.2g%%)" : "%.3g (%.0f%%)", error, percent);
+  if (percent >= 10) return absl::StrFormat("%.3g (%.0f%%)", error, percent);
+  return absl::StrFormat("%.3g (%.2g%%)", error, percent);
 }
 
 std::string Counted(int64_t count, std::string_view noun) {

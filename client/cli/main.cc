@@ -205,8 +205,8 @@ ExitStatus Print(const Command& command, std::string_view text) {
 
 // Goes on past a failure, and returns the highest exit status.
 ExitStatus RunBatch(Command command) {
-  NewFolder folder;
-  if (const absl::Status status = folder.Make(command.output_folder); !status.ok()) {
+  // It stays even if it is empty, since other batches may be writing into it.
+  if (const absl::Status status = MakeFolder(command.output_folder).status(); !status.ok()) {
     Console console(command.quiet, command.verbose);
     return Fail(command, status, console);
   }

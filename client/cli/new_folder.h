@@ -4,15 +4,18 @@
 #include <forward_list>
 #include <string>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "core/base/interruption.h"
 
 namespace thaw::cli {
 
+// Makes the folders above it too. Tells whether it is new.
+absl::StatusOr<bool> MakeFolder(const std::string& path);
+
 // What it makes is removed again if it is still empty in the end.
 class NewFolder {
  public:
-  // Makes the folders above it too. Does nothing if it is there, or `path` is empty.
+  // Does nothing if it is there, or `path` is empty.
   absl::Status Make(const std::string& path);
 
  private:

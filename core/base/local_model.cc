@@ -249,8 +249,8 @@ class Gatherer {
     }
     // Beside another model, these are a label map, a copy or a result. Alone, the parser either
     // reads one or says what it is.
-    for (const char* extension :
-         {".pbtxt", ".zip", ".tar.gz", ".tgz", ".index", ".keras", ".h5", ".tflite"}) {
+    for (const char* extension : {".pbtxt", ".zip", ".tar.gz", ".tgz", ".index", ".keras", ".h5",
+                                  ".tflite", ".safetensors", ".bin", ".pt", ".pth"}) {
       if (models.empty()) models = WithExtension(names, extension);
     }
     return models;
