@@ -143,9 +143,14 @@ void Splitter::Divide(const tf::Imported& imported, const std::function<void(Mod
   parts_.clear();
   const auto is_error = [](const Diagnostic& found) { return found.severity == Severity::kError; };
   if (std::any_of(diagnostics.begin(), diagnostics.end(), is_error)) return;
-  parts_ = MakeParts(*imported.module, regions, {imported.marks, [&](Module& part) {
-                                                   if (!IsForeign(part)) optimize(part);
-                                                 }});
+  const auto finish = [&](Module& part) {
+    if (!IsForeign(part)) optimize(part);
+  };
+  parts_ = MakeParts(*imported.module, regions, {imported.marks, finish});
+  if (!split_.at().empty() || !split_.scopes().empty()) return;
+  // Optimising may have made the part between two others needless.
+  JoinNeighbours(parts_, *imported.module,
+                 [](const Module& a, const Module& b) { return IsForeign(a) == IsForeign(b); });
 }
 
 std::unique_ptr<Module> Splitter::Joined(const Module& whole) const {

@@ -7,6 +7,7 @@
 namespace thaw {
 
 Value Copier::AddParameter(Value value) {
+  const BuildScope scope(to_.current_graph(), CopyOfOrigin(value.node().origin()));
   return values_[value.id()] = to_.current_graph().AddParameter(CopyOf(value.type()));
 }
 

@@ -1,6 +1,7 @@
 #include "core/passes/parts.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 #include "absl/container/flat_hash_map.h"
@@ -124,6 +125,36 @@ class Divider {
   int64_t repeats_ = 0;
 };
 
+using NamedValues = std::map<std::string, Value>;
+
+// Copies `part` into `joined`, of which its inputs become inputs unless they are among `tensors`.
+void Append(const Module& part, Module& joined, NamedValues& tensors) {
+  const Graph& main = part.main();
+  Copier copier(part, joined);
+  for (size_t i = 0; i < main.parameters().size(); ++i) {
+    const auto [tensor, is_new] = tensors.try_emplace(part.input_names[i]);
+    if (!is_new) {
+      copier.Bind(main.parameters()[i], tensor->second);
+      continue;
+    }
+    tensor->second = copier.AddParameter(main.parameters()[i]);
+    joined.input_names.push_back(tensor->first);
+    for (const auto& entry : part.input_defaults) {
+      if (entry.first == tensor->first) joined.input_defaults.push_back(entry);
+    }
+  }
+  copier.Copy(Dataflow(main).nodes());
+  for (size_t i = 0; i < main.results().size(); ++i) {
+    tensors[part.output_names[i]] = copier.CopyOf(main.results()[i]);
+  }
+}
+
+void SetNamedResults(Module& module, const NamedValues& tensors) {
+  Values results;
+  for (const std::string& name : module.output_names) results.push_back(tensors.at(name));
+  module.main().SetResults(results);
+}
+
 }  // namespace
 
 std::vector<std::unique_ptr<Module>> MakeParts(const Module& whole,
@@ -145,26 +176,39 @@ std::unique_ptr<Module> JoinParts(const std::vector<std::unique_ptr<Module>>& pa
   joined->input_names = whole.input_names;
   joined->output_names = whole.output_names;
   joined->input_defaults = whole.input_defaults;
-  std::map<std::string, Value> tensors;
+  NamedValues tensors;
   Copier inputs(whole, *joined);
   for (size_t i = 0; i < whole.input_names.size(); ++i) {
     tensors[whole.input_names[i]] = inputs.AddParameter(whole.main().parameters()[i]);
   }
-  for (const std::unique_ptr<Module>& part : parts) {
-    const Graph& main = part->main();
-    Copier copier(*part, *joined);
-    for (size_t i = 0; i < main.parameters().size(); ++i) {
-      copier.Bind(main.parameters()[i], tensors.at(part->input_names[i]));
-    }
-    copier.Copy(Dataflow(main).nodes());
-    for (size_t i = 0; i < main.results().size(); ++i) {
-      tensors[part->output_names[i]] = copier.CopyOf(main.results()[i]);
-    }
-  }
-  Values results;
-  for (const std::string& name : whole.output_names) results.push_back(tensors.at(name));
-  joined->main().SetResults(results);
+  for (const std::unique_ptr<Module>& part : parts) Append(*part, *joined, tensors);
+  SetNamedResults(*joined, tensors);
   return joined;
+}
+
+void JoinNeighbours(std::vector<std::unique_ptr<Module>>& parts, const Module& whole,
+                    absl::FunctionRef<bool(const Module&, const Module&)> belong_together) {
+  absl::flat_hash_set<std::string> needed(whole.output_names.begin(), whole.output_names.end());
+  for (size_t end = parts.size(); end > 0;) {
+    size_t first = end - 1;
+    while (first > 0 && belong_together(*parts[first - 1], *parts[first])) --first;
+    if (end - first > 1) {
+      auto joined = std::make_unique<Module>(FoldConstants, whole.limits());
+      NamedValues tensors;
+      for (size_t i = first; i < end; ++i) {
+        const std::unique_ptr<Module> part = std::move(parts[i]);
+        Append(*part, *joined, tensors);
+        std::copy_if(part->output_names.begin(), part->output_names.end(),
+                     std::back_inserter(joined->output_names),
+                     [&](const std::string& name) { return needed.contains(name); });
+      }
+      SetNamedResults(*joined, tensors);
+      parts[first] = std::move(joined);
+    }
+    needed.insert(parts[first]->input_names.begin(), parts[first]->input_names.end());
+    end = first;
+  }
+  std::erase(parts, nullptr);
 }
 
 }  // namespace thaw

@@ -31,4 +31,8 @@ std::vector<std::unique_ptr<Module>> MakeParts(const Module& whole,
 std::unique_ptr<Module> JoinParts(const std::vector<std::unique_ptr<Module>>& parts,
                                   const Module& whole);
 
+// Makes one part of each row of parts that belong together.
+void JoinNeighbours(std::vector<std::unique_ptr<Module>>& parts, const Module& whole,
+                    absl::FunctionRef<bool(const Module&, const Module&)> belong_together);
+
 }  // namespace thaw

@@ -188,6 +188,7 @@ class Handover::Recording {
 
 bool Handover::Take(const Diagnostics& errors) {
   const size_t before = taken_.size();
+  taken_.merge(postponed_);
   for (const Diagnostic& error : errors) {
     if (error.severity != Severity::kError || !TensorFlowCanDo(error.code)) continue;
     if (outermost_.contains(error.node)) taken_.try_emplace(error.node, error);
@@ -250,10 +251,14 @@ void Handover::Run(const Site& site, const Step& step, const std::function<void(
   } else {
     const uint32_t first_id = site.module.node_count();
     translate();
-    // A step that may have written is recorded by the next import, before it does.
-    if (IsConstruct(step) || takes_state) return;
+    if (IsConstruct(step)) return;
     reason = RefusalAmong(site.outputs[step.node], first_id);
     if (!reason) return;
+    // A step that may have written is recorded by the next import, before it does.
+    if (takes_state) {
+      postponed_.try_emplace(running_, *std::move(reason));
+      return;
+    }
     recording.emplace(*this, site, step);
   }
   steps_.push_back(std::move(*recording).Finish(std::ssize(steps_)));

@@ -57,7 +57,7 @@ Diagnostic Entangled();
 class Handover {
  public:
   // Leaves to TensorFlow, from the next import on, the steps that hold the nodes of those `errors`
-  // which TensorFlow would not have. Tells whether any of them is new.
+  // which TensorFlow would not have. Tells whether it has taken any new step.
   bool Take(const Diagnostics& errors);
 
   const std::vector<ForeignStep>& steps() const { return steps_; }
@@ -95,6 +95,7 @@ class Handover {
 
   // By the name of a step.
   std::map<std::string, Diagnostic> taken_;
+  std::map<std::string, Diagnostic> postponed_;
   std::unordered_set<std::string> outermost_;
   std::unordered_map<std::string, std::string> owners_;
   std::string running_;

@@ -162,14 +162,42 @@ def test_neighbours_share_a_part(split):
     assert formats(split.check(graph, AROUND)) == "onnx graphdef onnx"
 
 
+def test_a_node_that_gives_only_its_shape_is_not_left(split):
+    graph = graph_of(lambda x: tf.reshape(-x, tf.shape(unsupported(tf.abs(x)))))
+    assert formats(split.check(graph, AROUND)) == "onnx"
+
+
+def test_an_input_keeps_its_default(split):
+    def build(x):
+        scale = tf1.placeholder_with_default(tf.constant(0.5), [], "scale")
+        return unsupported(scale) + x * scale
+
+    split.check(graph_of(build), AROUND)
+    inputs = json.loads(split.path.read_text())["inputs"]
+    assert [end.get("optional") for end in inputs] == [None, True]
+
+
+def test_a_reference_variable_that_is_written(split):
+    def build(x):
+        total = tf.raw_ops.VariableV2(shape=[4], dtype=tf.float32)
+        start = tf.raw_ops.Assign(ref=total, value=x[0])
+        step = tf.raw_ops.ApplyProximalGradientDescent(
+            var=start, alpha=0.5, l1=0.1, l2=0.2, delta=x[1]
+        )
+        with tf.control_dependencies([step]):
+            return x * total
+
+    assert formats(split.check(graph_of(build), AROUND)) == "onnx graphdef onnx"
+
+
 def test_what_the_target_refuses_is_left(split):
     def build(x):
-        image = tf.reshape(tf.cast(x, tf.float64), [1, -1, 4, 1])
-        return tf.cast(tf.math.erf(image), tf.float32) + 1
+        words = tf.where(x > 0, "up", "down")
+        return tf.strings.join([words, words[::-1]], "-")
 
-    parts = split.check(graph_of(build), AROUND)
-    assert formats(parts) == "onnx graphdef onnx"
-    assert split.ops_in(parts[1]) == {"Erf"}
+    parts = split.check(graph_of(build), AROUND, "--opset", "18")
+    assert formats(parts) == "onnx graphdef"
+    assert split.ops_in(parts[1]) == {"StringJoin"}
 
 
 def test_an_unknown_rank_and_type_after_the_node(split):
