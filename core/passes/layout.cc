@@ -6,14 +6,14 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "core/ir/ops.h"
+#include "core/passes/matching.h"
 #include "core/passes/permutation.h"
 
 namespace thaw {
 namespace {
 
-// In elements: what any node costs, and what is assumed of an open size other than the batch.
+// In elements: what any node costs.
 constexpr double kNodeCost = 16;
-constexpr double kOpenSize = 64;
 
 double CostOfTranspose(const Shape& shape, const Ints& perm) {
   if (std::is_sorted(perm.begin(), perm.end())) return 0;
@@ -21,7 +21,8 @@ double CostOfTranspose(const Shape& shape, const Ints& perm) {
   double elements = 1;
   for (int axis = 0; shape.has_rank() && axis < shape.rank(); ++axis) {
     const auto size = static_cast<double>(shape[axis].size());
-    elements *= shape[axis].is_static() || axis == 0 ? size : kOpenSize;
+    // An open batch is taken as small.
+    elements *= shape[axis].is_static() || axis == 0 ? size : double{kAssumedOpenSize};
   }
   return 2 * kNodeCost + elements;
 }
