@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import conversion, features, inference, scale
+from bench import conversion, features, inference, mslite, scale, smaller
 from bench.models import TINY, ZOO, Model, find_models
 from bench.tools import TOOLS
 
@@ -37,10 +37,13 @@ def parse_arguments() -> argparse.Namespace:
     command(
         "features", "Every feature through every interface", ["tiny_cnn", "resnet50", "bert_base"]
     )
+    command("mslite", "Writing and running .ms, beside MindSpore Lite's own converter", ZOO)
+    command("smaller", "The sizes and errors of fp16 and int8", ZOO)
     command("forms", "A SavedModel's conversion against its frozen graph's", ZOO)
     command("infer", "The results of thaw and tf2onnx in ONNX Runtime, on one thread", ZOO)
     nodes = command("nodes", "How conversion time grows with ten times the nodes")
     nodes.add_argument("--nodes", type=int, default=20_000, help="of the smaller graphs")
+    command("outline", "How the time to outline blocks grows with their number")
     large = command("large", "A SavedModel past 2 GB: time, anonymous memory and answers")
     large.add_argument("--gigabytes", type=float, default=3)
 
@@ -65,6 +68,12 @@ def main() -> None:
             conversion.beside_empty_process(models(), out, repeats)
         case "features":
             features.through_each_interface(models(), out, repeats)
+        case "mslite":
+            mslite.beside_its_converter(models(), out, repeats)
+        case "smaller":
+            smaller.sizes_and_errors(models(), out)
+        case "outline":
+            scale.outlined_blocks(out, repeats)
         case "forms":
             conversion.saved_beside_frozen(models(), models("_saved"), out, repeats)
         case "infer":

@@ -13,7 +13,7 @@ v1 = tf.compat.v1
 MOST_TEXT_BYTES = 20e6
 
 
-def write_with_variables(graph_def: v1.GraphDef, model: Model, out: Path) -> None:
+def write_with_variables(graph_def: tf.compat.v1.GraphDef, model: Model, out: Path) -> None:
     """A checkpoint and a SavedModel, in which the float weights are variables."""
     constants = {
         node.name: tf.make_ndarray(node.attr["value"].tensor)
@@ -38,7 +38,7 @@ def write_with_variables(graph_def: v1.GraphDef, model: Model, out: Path) -> Non
         v1.saved_model.simple_save(session, str(out / "saved_model"), inputs, outputs)
 
 
-def middle_tensor(graph_def: v1.GraphDef) -> str:
+def middle_tensor(graph_def: tf.compat.v1.GraphDef) -> str:
     layers = ("Conv2D", "MatMul", "BatchMatMulV2", "Einsum")
     names = [node.name for node in graph_def.node if node.op in layers]
     return f"{names[(len(names) - 1) // 2]}:0"

@@ -71,15 +71,16 @@ KINDS: dict[str, tuple[Unit, bool]] = {
 }
 
 
+def write(folder: Path, graph_def: tf.compat.v1.GraphDef) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "model.pb").write_bytes(graph_def.SerializeToString())
+    write_case(folder, {"model": "model.pb", "inputs": ["x:0", "steps:0"], "outputs": ["y:0"]})
+
+
 def main(out: Path, sizes: list[int]) -> None:
     for kind, (unit, in_series) in KINDS.items():
         for nodes in sizes:
-            folder = out / kind / str(nodes)
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / "model.pb").write_bytes(repeat(unit, nodes, in_series).SerializeToString())
-            write_case(
-                folder, {"model": "model.pb", "inputs": ["x:0", "steps:0"], "outputs": ["y:0"]}
-            )
+            write(out / kind / str(nodes), repeat(unit, nodes, in_series))
 
 
 if __name__ == "__main__":

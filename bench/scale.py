@@ -21,6 +21,21 @@ def many_nodes(nodes: int, out: Path, repeats: int) -> None:
         print_row(kind.name, *times, f"{figure(b.seconds / a.seconds)}x" if a and b else "")
 
 
+def outlined_blocks(out: Path, repeats: int) -> None:
+    counts = [100, 1_000, 10_000]
+    make("make_blocks", out / "blocks", *counts)
+    print_header("Blocks", "Converted", "With --outline 'unit*'", "For each block")
+    plain = TOOLS["thaw"]
+    outlining = dataclasses.replace(
+        plain, command=lambda model, output: [*plain.command(model, output), "--outline=unit*"]
+    )
+    for count in counts:
+        model = Model(out / "blocks" / str(count))
+        a, b = (tool.measure(model, out, repeats) for tool in (plain, outlining))
+        times = [duration(cost.seconds) if cost else FAILED for cost in (a, b)]
+        print_row(f"{count:,}", *times, duration(b.seconds / count) if b else "")
+
+
 def large_model(gigabytes: float, out: Path) -> None:
     folder = out / f"large_{gigabytes:g}gb"
     if not (folder / "case.json").exists():

@@ -1,21 +1,17 @@
-"""What --precision fp16 and --quantize weights save and cost: python -m bench.smaller FOLDER...
+"""What --precision fp16 and --quantize weights save and cost.
 
-Each FOLDER holds a model as bench/models.py describes it. Errors are the largest absolute
-differences from TensorFlow's float outputs, over the largest magnitude of that output.
+Errors are the largest absolute differences from TensorFlow's float outputs, over the largest
+magnitude of that output.
 """
 
-import argparse
-import statistics
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from bench.measure import Command, Failed, timed, with_peak_memory
+from bench.measure import BIN_DIR, Command, Failed, with_peak_memory
 from bench.models import Model
-from bench.table import FAILED, duration, figure, megabytes, print_header, print_row
-from bench.tools import BIN_DIR
+from bench.table import FAILED, figure, megabytes, print_header, print_row
 from tests.support.check_mslite import selection
 from tests.support.mslite import run_mslite
 from tests.support.runtime import run_onnx
@@ -41,41 +37,26 @@ def error_of(model: Model, path: Path) -> str:
     return f"{np.max(errors):.1e}"
 
 
-def measure(model: Model, path: Path, repeats: int) -> list[str]:
-    """A cell for each step: the conversion's time and memory, or if not repeated, its result."""
+def measure(model: Model, path: Path) -> list[str]:
+    """For each step: the result's size and error, and the conversion's memory past the model."""
     convert: Command = [BIN_DIR / "thaw", "convert", model.path, "-o", path, *selection(model.case)]
     cells, sizes = [], []
     for flags in STEPS.values():
-        command: Command = [*convert, *model.case.get("flags", []), *flags]
-        memory = with_peak_memory(command).peak_resident
+        memory = with_peak_memory([*convert, *model.case.get("flags", []), *flags]).peak_resident
         sizes.append(path.stat().st_size)
-        if repeats:
-            seconds = statistics.median(timed(command).seconds for _ in range(repeats))
-            cells.append(f"{duration(seconds)}, {megabytes(memory)}")
-        else:
-            size = f"{sizes[-1] / sizes[0]:.1%}" if flags else f"{figure(sizes[0] / 1e6)} MB"
-            cells.append(f"{size}, {error_of(model, path)}")
+        size = f"{sizes[-1] / sizes[0]:.1%}" if flags else f"{figure(sizes[0] / 1e6)} MB"
+        extra = megabytes(memory - int(model.megabytes * 1e6))
+        cells.append(f"{size}, {error_of(model, path)}, +{extra}")
     return cells
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
-    parser.add_argument("--formats", nargs="+", choices=RUNTIMES, default=list(RUNTIMES))
-    parser.add_argument("--repeats", type=int, default=0, help="time the conversions instead")
-    arguments = parser.parse_args()
-
+def sizes_and_errors(models: list[Model], out: Path) -> None:
     print_header("Model", "Format", *STEPS)
-    with tempfile.TemporaryDirectory() as out:
-        for model in map(Model, arguments.folders):
-            for suffix in arguments.formats:
-                try:
-                    cells = measure(model, Path(out, f"model.{suffix}"), arguments.repeats)
-                except Failed as failure:
-                    print(f"{model.name} is refused: {failure}", file=sys.stderr)
-                    cells = [FAILED] * len(STEPS)
-                print_row(model.name, suffix, *cells)
-
-
-if __name__ == "__main__":
-    main()
+    for model in models:
+        for suffix in RUNTIMES:
+            try:
+                cells = measure(model, out / f"smaller.{suffix}")
+            except Failed as failure:
+                print(f"{model.name} is refused: {failure}", file=sys.stderr)
+                cells = [FAILED] * len(STEPS)
+            print_row(model.name, suffix, *cells)

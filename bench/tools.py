@@ -5,10 +5,7 @@ import os
 import re
 import shutil
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +21,7 @@ from bench.measure import (
     with_sampled_memory,
 )
 from bench.models import Model
+from bench.replica import Replica
 
 PEERS_PYTHON = Path(os.environ.get("THAW_PEERS_VENV", "build/peers"), "bin/python")
 # What takes longer is run only once.
@@ -38,22 +36,8 @@ def alone() -> Iterator[Command]:
 @contextlib.contextmanager
 def with_server() -> Iterator[Command]:
     """A thaw-server on loopback, and the arguments that reach it."""
-    anywhere = "127.0.0.1:0"
-    command: Command = [BIN_DIR / "thaw-server", "--listen", anywhere, "--metrics-listen", anywhere]
-    with (
-        tempfile.NamedTemporaryFile() as log,
-        subprocess.Popen(command, stdout=log, stderr=log) as server,
-    ):
-        try:
-            while not (
-                found := re.search(r"listening on ([\d.]+:\d+)", Path(log.name).read_text())
-            ):
-                if server.poll() is not None:
-                    raise Failed(Path(log.name).read_text())
-                time.sleep(0.05)
-            yield ["--server", found[1]]
-        finally:
-            server.terminate()
+    with Replica() as server:
+        yield ["--server", server.address]
 
 
 @dataclass
