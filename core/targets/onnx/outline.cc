@@ -153,6 +153,8 @@ class Outliner {
     std::replace_if(
         stem.begin(), stem.end(), [](char letter) { return !absl::ascii_isalnum(letter); }, '_');
     if (stem.empty() || absl::ascii_isdigit(stem[0])) stem.insert(0, "_");
+    // ONNX Runtime takes a function called Add for the op, whatever its domain, and crashes.
+    if (absl::ascii_isupper(stem[0]) && stem.find('_') == std::string::npos) stem += '_';
     std::string name = stem;
     while (!repeats_.try_emplace(name, 0).second) name = Cat(stem, "__", ++repeats_[stem]);
     return name;

@@ -96,5 +96,9 @@ def test_a_scope_that_is_fused_away_is_reported(thaw):
     assert "no node is left" in converted.report["diagnostics"][0]["message"]
 
 
+def test_a_scope_that_is_spelt_like_an_op(thaw):
+    assert outlined(thaw, lambda x: tf.add(x, 2.0, "Add"), "Add").op_types == ["Add_"]
+
+
 def test_an_unknown_scope_is_refused(thaw):
     assert "did you mean 'block_1'" in thaw.refusal(graph_of(blocks), "--outline", "blcok_1")
