@@ -18,6 +18,12 @@ namespace {
 // Some kernels edit their small operands, so each use has its own.
 constexpr int64_t kMinSharedElements = 65;
 
+// Primitives whose result always shares the memory of its operand, and those whose result does for
+// some shapes.
+constexpr std::string_view kViews[] = {"ExpandDims", "Reshape", "Squeeze", "Unsqueeze"};
+constexpr std::string_view kViewsAtTimes[] = {"ReduceFusion", "SliceFusion", "StridedSlice",
+                                              "Transpose"};
+
 // `first`, and then what `second` adds to it. No constants.
 Values Union(Values first, const Values& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -130,6 +136,7 @@ class Assembler {
       program_.slots[slot].name = module_.input_names[i];
       if (inputs[i].dtype() == DType::kInt64) program_.slots[slot].dtype = DType::kInt64;
       program_.subgraphs[0].inputs.push_back(slot);
+      borrowed_.insert(slot);
       slots_[inputs[i].id()] = slot;
       if (!inputs[i].uses().empty()) used_inputs_.push_back(inputs[i]);
     }
@@ -145,8 +152,7 @@ class Assembler {
       free.insert(program_.steps[step].outputs.begin(), program_.steps[step].outputs.end());
     }
     for (size_t i = 0; i < results.size(); ++i) {
-      const DType dtype =
-          results[i].dtype() == DType::kInt64 ? DType::kInt64 : Stored(results[i].dtype());
+      const DType dtype = results[i].dtype();
       uint32_t slot = SlotOf(results[i]);
       if (program_.slots[slot].dtype != dtype || free.erase(slot) == 0) slot = Convert(slot, dtype);
       program_.slots[slot].name = module_.output_names[i];
@@ -164,12 +170,20 @@ class Assembler {
     }
     Indices outputs;
     for (const Value output : node.outputs()) outputs.push_back(AddVariable(output.type()));
-    AddStep(node.attrs(), inputs, outputs, node.origin());
-    if (node.output().uses().empty() && !node.output().shape().is_static()) {
-      // The runtime notices a change of shape only if a step's first result is used.
-      Compute({{"_op", "Shape"}}, {outputs[0]}, DType::kInt32, {-1});
+    const std::string& name = node.attrs().String("_op");
+    if (borrowed_.contains(inputs[0])) {
+      // A result that was a view in one run would be written into that memory in the next.
+      if (std::ranges::count(kViewsAtTimes, name) > 0) inputs[0] = Copy(inputs[0]);
+      if (std::ranges::count(kViews, name) > 0) borrowed_.insert(outputs[0]);
     }
-    for (int i = 0; i < node.output_count(); ++i) slots_[node.output(i).id()] = outputs[i];
+    AddStep(node.attrs(), inputs, outputs, node.origin());
+    for (const Value output : node.outputs()) {
+      slots_[output.id()] = outputs[output.index()];
+      // A result that no step uses keeps its first shape, or the memory for that shape.
+      if (output.uses().empty() && !output.shape().is_static()) {
+        Compute({{"_op", "Shape"}}, {outputs[output.index()]}, DType::kInt32, {-1});
+      }
+    }
   }
 
   // Leaves the current subgraph at the graph's end, with its results and `kept` at hand.
@@ -242,7 +256,7 @@ class Assembler {
     for (const Value argument : arguments) {
       const uint32_t slot = SlotOf(argument);
       // The runtime mistakes who owns a constant or an input, and sends nothing twice.
-      const bool is_lent = program_.slots[slot].data || slot < program_.subgraphs[0].inputs.size();
+      const bool is_lent = program_.slots[slot].data || borrowed_.contains(slot);
       slots.push_back(is_lent || !seen.insert(slot).second ? Copy(slot) : slot);
     }
     return Control({{"_op", "PartialFusion"}, {"sub_graph_index", int64_t{subgraph}}}, slots);
@@ -269,6 +283,8 @@ class Assembler {
   Program program_;
   uint32_t current_ = 0;
   Values used_inputs_;
+  // The slots whose memory is the caller's.
+  absl::flat_hash_set<uint32_t> borrowed_;
   // By value id. What is not constant has a slot in each subgraph that it passes through.
   absl::flat_hash_map<uint64_t, uint32_t> slots_;
   absl::flat_hash_map<uint64_t, uint32_t> constants_;

@@ -1,7 +1,10 @@
 #include "core/targets/mslite/lower_module.h"
 
+#include <set>
+
 #include "core/base/text.h"
 #include "core/ir/ops.h"
+#include "core/ir/ops/image.h"
 #include "core/targets/lowering_walk.h"
 #include "core/targets/mslite/lower_node.h"
 #include "core/targets/mslite/plain_loops.h"
@@ -27,7 +30,8 @@ void CheckStorable(const Values& values) {
 void CheckEnd(Value end) {
   if (end.dtype() == DType::kUnknown) return;
   CheckStorable({end});
-  if (end.type().list || !(kF32I32 | kBool | TypeSet{DType::kUInt8}).Has(Stored(end.dtype()))) {
+  if (end.type().list ||
+      !(kF32I32 | kBool | TypeSet{DType::kUInt8, DType::kInt64}).Has(end.dtype())) {
     Refuse(Code::kUnsupportedByTarget,
            Cat("MindSpore Lite has no inputs or outputs of ",
                end.type().list ? "lists" : ToString(end.dtype())),
@@ -42,12 +46,24 @@ void CheckInput(Value input) {
   }
 }
 
-void CheckOutput(Value output) {
+// The sizes that count what a node finds, which may be nothing.
+std::set<Symbol> CountsOfFinds(const Graph& main) {
+  std::set<Symbol> counts;
+  for (const Node* node : main.OrderedWithBodies()) {
+    if (node->Is(op::kNonZero)) counts.insert(node->output().dim(1).symbols()[0]);
+    if (node->Is(op::kNonMaxSuppression)) counts.insert(node->output().dim(0).symbols()[0]);
+  }
+  counts.erase(0);
+  return counts;
+}
+
+void CheckOutput(Value output, const std::set<Symbol>& counts) {
   CheckEnd(output);
   for (int axis = 0; output.has_rank() && axis + 1 < output.rank(); ++axis) {
-    if (output.dim(axis) == 0) {
+    if (output.dim(axis) == 0 || counts.contains(output.dim(axis).symbols()[0])) {
       Refuse(Code::kUnsupportedByTarget,
-             "MindSpore Lite gives no output that is empty along any axis but its last");
+             Cat("axis ", axis, " of the output may be empty, at which MindSpore Lite crashes"),
+             "flatten the output, or pad it to a fixed size");
     }
   }
 }
@@ -58,6 +74,7 @@ class Walk : public LoweringWalk {
 
   bool Run() && {
     Graph& main = module().main();
+    const std::set<Symbol> counts = CountsOfFinds(main);
     Values results = main.results();
     for (Value& result : results) {
       const DType dtype = result.dtype();
@@ -66,7 +83,8 @@ class Walk : public LoweringWalk {
       if (result.dtype() != dtype) result = Alias(result, {dtype, result.shape()});
     }
     for (const Value input : main.parameters()) Check(input.node(), [&] { CheckInput(input); });
-    for (const Value output : main.results()) Check(output.node(), [&] { CheckOutput(output); });
+    for (const Value output : main.results())
+      Check(output.node(), [&] { CheckOutput(output, counts); });
     if (!Finish()) return false;
     main.SetResults(results);
     main.Sweep();

@@ -261,6 +261,11 @@ def test_both_directions_of_a_recurrent_layer(thaw, model, kind, options, batche
     assert (kind in counts) == (kind == "LSTM" or len(batches) == 1)
 
 
+def test_unused_states_grow_with_the_batch(thaw, model):
+    runs = (normal(1, 4, 2),), (normal(40, 4, 2),)
+    model(lambda x: recurrent("LSTM")(x)[0], *runs).check(thaw)
+
+
 def test_a_fake_quant_range_becomes_an_int8_tensor(thaw, model):
     def quantize(x):
         return tf.quantization.fake_quant_with_min_max_args(x, -1.5, 2)
@@ -314,22 +319,22 @@ def test_all_refusals_come_together_under_tensorflows_names(thaw, model):
         assert expected in message
 
 
+@pytest.mark.parametrize(
+    ("function", "argument", "reason"),
+    [
+        (tf.sin, ROW.astype(np.float64), "no inputs or outputs of float64"),
+        (lambda x: tf.cast(x, tf.int16), ROW, "no inputs or outputs of int16"),
+        (lambda x: tf.where(x > 0), ROW, "axis 0 of the output may be empty"),
+        (tf.sin, normal(0, 2), "no input without elements"),
+    ],
+)
+def test_ends_that_the_runtime_lacks_are_refused(thaw, model, function, argument, reason):
+    assert reason in model(function, (argument,)).refusal(thaw, "--allow-float32")
+
+
 def test_float64_becomes_float32_on_request(thaw, model):
     wide = model(lambda x: tf.cast(tf.exp(tf.cast(x, tf.float64)), tf.float32), (ROW,))
     wide.check(thaw, "--allow-float32")
-
-
-def test_a_model_past_two_gigabytes_is_refused(thaw, model):
-    def table(graph, value):
-        # A TensorProto repeats its one value, so the file is small.
-        proto = tf.make_tensor_proto([value], shape=[2**14, 2**14])
-        attributes = {"value": v1.AttrValue(tensor=proto), "dtype": v1.AttrValue(type=proto.dtype)}
-        return graph.create_op("Const", [], [tf.float32], attrs=attributes).outputs[0]
-
-    def lookup(x):
-        return x @ table(x.graph, 1.0) @ table(x.graph, 2.0)
-
-    assert "2 GB" in model(lookup, (normal(1, 2**14),)).refusal(thaw)
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,7 @@ namespace {
 // An input that takes a sigmoid to 0 or 1, whatever else is added to it.
 constexpr double kSaturating = 1e6;
 
-// For a batch of more than one, the kernels step through their weights wrongly unless the number of
-// units is a multiple of this.
+// The kernels step through their weights wrongly unless the number of units is a multiple of this.
 constexpr int64_t kUnitAlignment = 16;
 
 bool HasKernel(const RecurrentLayer& layer) {
@@ -79,8 +78,7 @@ Values EmitAligned(const Node& node, Emitter& ms, const RecurrentLayer& layer) {
 Values EmitLayer(const Node& node, Emitter& ms, RecurrentLayer layer) {
   const int64_t units = layer.recurrent_weights.dim(2).size();
   const int64_t more = -units & (kUnitAlignment - 1);
-  const bool is_one_vector = node.output(1).dim(0) == 1 && node.output(1).dim(1) == 1;
-  if (more == 0 || is_one_vector) return EmitAligned(node, ms, layer);
+  if (more == 0) return EmitAligned(node, ms, layer);
   layer.recurrent_weights = Widened(layer.recurrent_weights, 2, units, more);
   for (Value* weights : {&layer.weights, &layer.recurrent_weights, &layer.bias}) {
     if (*weights) *weights = Widened(*weights, 1, units, more);

@@ -1,0 +1,1 @@
+thaw_test(mslite_test thaw_mslite)
