@@ -63,8 +63,8 @@ differ from TensorFlow's.
 
 ## For ONNX only
 
-Every other op above passes a graph of the suite in MindSpore Lite 2.0.0. These pass none, and are
-refused for that format. Most need strings or 64 bits; `--allow-float32` approximates those that
+Every other op above passes a graph of the suite in MindSpore Lite 2.0.0. These pass none.
+Most need strings or 64 bits; `--allow-float32` approximates those that
 need only float64.
 
 {onnx_only}

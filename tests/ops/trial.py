@@ -1,20 +1,22 @@
 """Converts one drawn graph and judges the result."""
 
+import copy
 import itertools
 import re
 import shlex
 import shutil
 import subprocess
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import tensorflow as tf
 
 from tests.ops.evaluator import STAGES, evaluate
 from tests.ops.sample import Rejected, draw_sample
 from tests.support.arrays import as_onnx, difference, largest_finite
-from tests.support.mslite import MsliteError, run_session
+from tests.support.mslite import MsliteError, run_session, why_unfit
 from tests.support.programs import run_program
 from tests.support.runtime import run_onnx
 
@@ -256,16 +258,28 @@ class _MsliteComparison(_Comparison):
     # The flag rounds the whole graph here, not one op, so no tolerance follows from it.
     ALLOWS_FLOAT32 = False
 
+    def run(self, trial):
+        if not self.feeds:
+            self._add_an_input()
+        super().run(trial)
+
+    def _add_an_input(self):
+        """The runtime loads no model without one."""
+        self.sample = replace(self.sample, graph_def=copy.deepcopy(self.sample.graph_def))
+        node = self.sample.graph_def.node.add(name="unused", op="Placeholder")
+        node.attr["dtype"].type = tf.float32.as_datatype_enum
+        node.attr["shape"].shape.dim.add(size=1)
+        self.feeds = {"unused:0": np.zeros(1, "float32")}
+        self.inputs = list(self.feeds)
+
     def _flags(self, trial):
         flags = self.sample.draw.extra_flags
         return [x for i, x in enumerate(flags) if not ONNX_FLAGS & {x, flags[i - 1]}]
 
     def _judge(self, trial):
         """The model runs twice, since kernels keep what they worked out in a run."""
-        if any(np.size(array) == 0 for array in self.feeds.values()):
-            raise Failure("unfit", "MindSpore Lite takes no empty input")
-        if any(0 in as_onnx(array).shape[:-1] for array in self.sample.wanted.values()):
-            raise Failure("unfit", "MindSpore Lite gives no output with a 0 before its last size")
+        if reason := why_unfit(self.feeds, self.sample.wanted):
+            raise Failure("unfit", reason)
         threads = 3 if trial.seed % 4 == 3 else 1
         try:
             runs = run_session(self.model_file, [self.feeds] * 2, SECONDS_PER_RUN, threads).runs

@@ -3,7 +3,8 @@
     python -m tests.support.check_mslite [--need COUNT] FOLDER... [-- FLAGS FOR thaw convert]
 
 A case is a folder with a model, case.json (its ends, flags and tolerances) and data*.npz (in_0...,
-out_0...). Exits with 0 when at least COUNT cases are right and every other is refused.
+out_0...). Exits with 0 when at least COUNT cases are right and every other is refused, or
+is unfit: it has an empty input or output that the runtime cannot pass.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.support.arrays import as_onnx
-from tests.support.mslite import MsliteError, run_session
+from tests.support.mslite import MsliteError, run_session, why_unfit
 from tests.support.programs import run_program
 
 
@@ -57,14 +58,18 @@ def difference(got, want, case):
 
 def judge(model, folder, case):
     files = sorted(folder.glob("data*.npz"))
+    feeds = [read_arrays(file, case["inputs"], "in") for file in files]
+    answers = [read_arrays(file, case["outputs"], "out") for file in files]
+    if reason := max(map(why_unfit, feeds, answers)):
+        return "unfit", reason
     try:
-        session = run_session(model, [read_arrays(file, case["inputs"], "in") for file in files])
+        session = run_session(model, feeds)
     except MsliteError as error:
         return "invalid", str(error)
-    for file, outputs in zip(files, session.runs):
+    for file, outputs, wanted in zip(files, session.runs, answers):
         if not has_ends_of(case, session.inputs, outputs):
             return "invalid", f"the ends are {list(session.inputs)} and {list(outputs)}"
-        for name, want in read_arrays(file, case["outputs"], "out").items():
+        for name, want in wanted.items():
             if how := difference(outputs[name], want, case):
                 return "wrong", f"{file.name}: {name} {how}"
     return "right", ""
@@ -112,7 +117,9 @@ def main():
     print(f"{verdicts['right']} of {len(cases)} right{others}")
     needed = len(cases) if arguments.need is None else arguments.need
     return int(
-        not (cases and set(verdicts) <= {"right", "refused"} and verdicts["right"] >= needed)
+        not (
+            cases and set(verdicts) <= {"right", "refused", "unfit"} and verdicts["right"] >= needed
+        )
     )
 
 

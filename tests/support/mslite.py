@@ -36,6 +36,15 @@ class Session:
     runs: list
 
 
+def why_unfit(feeds, wanted):
+    """Why the runtime cannot be given those arrays or give those, whatever the model; or ""."""
+    if any(np.size(array) == 0 for array in feeds.values()):
+        return "MindSpore Lite takes no empty input"
+    if any(0 in as_onnx(array).shape[:-1] for array in wanted.values()):
+        return "MindSpore Lite gives no output with a 0 before its last size"
+    return ""
+
+
 def run_mslite(path, feeds):
     """The model's outputs by name, in order. Feeds that it does not take are ignored."""
     return run_session(path, [feeds]).runs[0]

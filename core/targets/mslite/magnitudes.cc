@@ -89,12 +89,43 @@ bool GivesSizes(const Node& node, int index) {
                         &op::kListLength, &op::kListElementShape});
 }
 
-}  // namespace
+// Whether the product is of few sizes, or of those of one tensor.
+bool MultipliesShape(const Node& product) {
+  constexpr int64_t kMostAxes = 8;
+  Value x = product.input(0);
+  const Dim count = x.shape().elements() / product.output().shape().elements();
+  if (count.is_static() && count.size() <= kMostAxes) return true;
+  while (IsAnyOf(x.node(), {&op::kSlice, &op::kCast, &op::kSelect, &op::kMax, &op::kGather})) {
+    x = x.node().input(x.node().Is(op::kSelect) ? 1 : 0);
+  }
+  return x.producer(op::kShape) != nullptr;
+}
 
 bool OnlyOrders(const Node& node, int operand) {
   if (node.Is(op::kCast)) return node.output().dtype() == DType::kBool;
   return Compares(node) || PicksExtreme(node) || node.Is(op::kSign) ||
          (node.Is(op::kSlice) && operand > 0);
+}
+
+}  // namespace
+
+bool PrefersHeld(const Use& use) {
+  constexpr size_t kReach = 32;
+  std::vector<Use> reached = {use};
+  bool is_ordered = false;
+  for (size_t i = 0; i < std::min(reached.size(), kReach); ++i) {
+    const auto [user, operand] = reached[i];
+    if (OnlyOrders(*user, operand)) {
+      is_ordered = true;
+    } else if (Moves(*user, operand)) {
+      for (const Value result : user->outputs()) {
+        reached.insert(reached.end(), result.uses().begin(), result.uses().end());
+      }
+    } else if (Wraps(*user)) {
+      return false;
+    }
+  }
+  return is_ordered;
 }
 
 void Magnitudes::SetHeld(Value value) { held_.insert(value.id()); }
@@ -180,6 +211,12 @@ Magnitudes::Bounds Magnitudes::OfResult(const Node& node, int index) const {
 
   const Bounds a = Of(node.input(0));
   const Bounds b = node.input_count() > 1 ? Of(node.input(1)) : a;
+  // One step from int32 to an index, which must be in range.
+  if (IsAnyOf(node, {&op::kAdd, &op::kSub, &op::kNeg, &op::kAbs}) && a.Fits() && b.Fits() &&
+      !(a.is_size && b.is_size) && result.dtype() == DType::kInt64 &&
+      index_arithmetic_.contains(node.id())) {
+    return OfType(DType::kInt32);
+  }
   if (IsAnyOf(node, {&op::kAdd, &op::kSub, &op::kMul})) return Arithmetic(node.op(), a, b);
   if (IsAnyOf(node, {&op::kMax, &op::kMin, &op::kClip})) {
     if (node.Is(op::kClip)) {
@@ -217,10 +254,8 @@ Magnitudes::Bounds Magnitudes::OfResult(const Node& node, int index) const {
   if (IsAnyOf(node, {&op::kBitAnd, &op::kBitOr, &op::kBitXor}) && a.Fits() && b.Fits()) {
     return a.is_size && b.is_size ? Size(a.is_carried || b.is_carried) : OfType(DType::kInt32);
   }
-  const bool is_shape = node.input(0).shape().elements().is_static() &&
-                        node.input(0).shape().elements().size() <= kMaxContents / 4;
-  const bool sums =
-      IsAnyOf(node, {&op::kReduceSum, &op::kCumSum}) || (node.Is(op::kReduceProd) && is_shape);
+  const bool sums = IsAnyOf(node, {&op::kReduceSum, &op::kCumSum}) ||
+                    (node.Is(op::kReduceProd) && MultipliesShape(node));
   if (sums && a.is_size && !a.is_carried) return Size();
   if (node.Is(op::kScatterNd) && !Moves(node, 0)) {
     const std::string& reduction = node.attrs().String("reduction");
@@ -272,6 +307,18 @@ void Magnitudes::FindIndices(const std::vector<Node*>& order) {
   }
 }
 
+// Whether one item of each group is picked and serves as an index. Then all are in range.
+bool Magnitudes::GroupsIndices(const Node& unique) const {
+  Value items = unique.input(0);
+  if (const Node* reversal = items.producer(op::kSlice)) items = reversal->input(0);
+  return std::ranges::any_of(items.uses(), [&](const Use& use) {
+    if (!use.user->Is(op::kGather) || !index_arithmetic_.contains(use.user->id())) return false;
+    const Value picks = use.user->input(1);
+    return (picks.producer(op::kSub) != nullptr ? picks.node().input(1) : picks) ==
+           unique.output(0);
+  });
+}
+
 // Whether the node gives the same results from what is left of that int64 operand.
 bool Magnitudes::Suffices(const Node& node, int operand) const {
   const Bounds x = Of(node.input(operand));
@@ -281,7 +328,7 @@ bool Magnitudes::Suffices(const Node& node, int operand) const {
     return true;
   }
   if (x.remains == Remains::kNothing) return false;
-  if (IsIndex(node, operand)) return true;
+  if (IsIndex(node, operand) || (node.Is(op::kUnique) && GroupsIndices(node))) return true;
   if (x.remains == Remains::kLowBits) {
     const bool is_near = std::max(-x.low, x.high) <= kLargestIndexTerm;
     return Wraps(node) || (is_near && index_arithmetic_.contains(node.id()));
@@ -304,6 +351,7 @@ std::vector<const Node*> Magnitudes::NodesThatOverflow(const Module& module) {
     for (const Value variable : parameters)
       bounds_[variable.id()] = Size(variable != parameters[0]);
   }
+  FindIndices(order);
   for (bool changed = true; changed;) {
     changed = false;
     for (const Node* node : order) {
@@ -317,7 +365,6 @@ std::vector<const Node*> Magnitudes::NodesThatOverflow(const Module& module) {
       }
     }
   }
-  FindIndices(order);
 
   std::vector<const Node*> overflowing;
   for (const Node* node : order) {

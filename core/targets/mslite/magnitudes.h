@@ -14,9 +14,9 @@
 
 namespace thaw::mslite {
 
-// Whether the node only asks how that operand compares, so that it does best with a value that is
-// held within int32.
-bool OnlyOrders(const Node& node, int operand);
+// Whether that use, or what it moves the elements on to, asks how they compare and does no
+// arithmetic on them, so that it does best with a value that is held within int32.
+bool PrefersHeld(const Use& use);
 
 class Magnitudes {
  public:
@@ -59,6 +59,7 @@ class Magnitudes {
   Bounds OfResult(const Node& node, int index) const;
   bool Carry(const Node& loop);
   void FindIndices(const std::vector<Node*>& order);
+  bool GroupsIndices(const Node& unique) const;
   bool Suffices(const Node& node, int operand) const;
 
   // By value id.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/ir/ops.h"
+#include "core/ir/ops/unique.h"
 #include "core/targets/mslite/magnitudes.h"
 #include "core/targets/mslite/storage.h"
 
@@ -34,9 +35,16 @@ void NarrowInput(Value input, Magnitudes& magnitudes) {
     if (user->Is(op::kCast) && user->output().dtype() == DType::kFloat32) {
       user->output().ReplaceUsesWith(approximate);
     } else {
-      user->SetInput(operand, OnlyOrders(*user, operand) ? held : wrapped);
+      user->SetInput(operand, PrefersHeld({user, operand}) ? held : wrapped);
     }
   }
+}
+
+// Whether the node widens numbers only so that they can be grouped, which loses nothing.
+bool WidensKeys(const Node& node) {
+  return node.Is(op::kCast) && HoldsAll(DType::kFloat32, node.input(0).dtype()) &&
+         std::ranges::all_of(node.output().uses(),
+                             [](const Use& use) { return use.user->Is(op::kUnique); });
 }
 
 void AddOnce(Module& module, const Node& node, const Diagnostic& finding,
@@ -77,17 +85,16 @@ void NarrowFloats(Module& module, bool allow_float32) {
   const Diagnostic refusal = {.code = Code::kUnsupportedByTarget,
                               .message = "MindSpore Lite has no float64",
                               .remedy = "pass --allow-float32 to use float32 in its place"};
-  const Diagnostic warning = {
-      .severity = Severity::kWarning,
-      .code = Code::kApproximated,
-      .message =
-          "MindSpore Lite has no float64; such tensors, inputs and outputs too, are float32"};
+  const Diagnostic warning = {.severity = Severity::kWarning,
+                              .code = Code::kApproximated,
+                              .message = "MindSpore Lite has no float64; such tensors are float32"};
   std::vector<Node*> nodes;
   for (const Value input : module.main().parameters()) nodes.push_back(&input.node());
   std::ranges::copy(module.main().OrderedWithBodies(), std::back_inserter(nodes));
   std::set<std::string> named;
   for (const Node* node : nodes) {
     if (node->Is(op::kOpaque) || std::ranges::none_of(node->outputs(), is_wide)) continue;
+    if (WidensKeys(*node)) continue;
     AddOnce(module, *node, allow_float32 ? warning : refusal, named);
     if (allow_float32) return;
   }

@@ -113,21 +113,19 @@ Values LowerSlice(const Node& node, Emitter& ms) {
 Values PadByKernel(const Node& node, Emitter& ms) {
   constexpr int kMostAxes = 6;
   const Value x = node.input(0);
-  const std::optional<Ints> before = ConstantInts(node.input(1));
-  const std::optional<Ints> after = ConstantInts(node.input(2));
   const std::optional<double> fill = UniformValue(node.input(3));
   // It takes a small number for 0.
-  if (!before || !after || !fill || (*fill != 0 && std::abs(*fill) < 1) || !IsFloat(x.dtype()) ||
-      x.rank() > kMostAxes || node.attrs().String("mode") != "constant" || IsEmpty(x)) {
+  if (!fill || (*fill != 0 && std::abs(*fill) < 1) || !IsFloat(x.dtype()) || x.rank() > kMostAxes ||
+      node.attrs().String("mode") != "constant" || IsEmpty(x)) {
     return {};
   }
-  Ints paddings(static_cast<size_t>(2) * x.rank());
+  Values paddings(static_cast<size_t>(2) * x.rank(), ScalarLike(node.input(1), 0));
   const Ints& axes = node.attrs().IntList("axes");
-  for (size_t i = 0; i < axes.size(); ++i) {
-    paddings[2 * axes[i]] = (*before)[i];
-    paddings[2 * axes[i] + 1] = (*after)[i];
+  for (int i = 0; i < std::ssize(axes); ++i) {
+    paddings[2 * axes[i]] = At(node.input(1), i);
+    paddings[2 * axes[i] + 1] = At(node.input(2), i);
   }
-  return ms.As("PadFusion", {x, Reshape(ms.Vector(paddings), {x.rank(), 2})},
+  return ms.As("PadFusion", {x, IntsOperand(paddings).In(node.module())},
                {{"constant_value", *fill}});
 }
 
@@ -140,12 +138,15 @@ Values LowerPad(const Node& node, Emitter& ms) {
     const int64_t axis = x.shape().Axis(axes[i]);
     const Value before = At(node.input(1), i);
     const Value after = At(node.input(2), i);
-    if (UniformValue(before) == 0 && UniformValue(after) == 0) continue;
+    if (Known(before) == 0 && Known(after) == 0) continue;
     if (mode == "constant") {
       const auto border = [&](Value size) {
         return Expand(node.input(3), {ShapeOf(x, 0, axis), size, ShapeOf(x, axis + 1)});
       };
-      x = Concat({border(before), x, border(after)}, axis);
+      Values parts = {x};
+      if (!(Known(before) == 0)) parts.insert(parts.begin(), border(before));
+      if (!(Known(after) == 0)) parts.push_back(border(after));
+      x = Concat(parts, axis);
       continue;
     }
     const Value last = DimOf(x, axis) - 1;
