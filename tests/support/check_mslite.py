@@ -63,7 +63,7 @@ def judge(model, folder, case):
     if reason := max(map(why_unfit, feeds, answers)):
         return "unfit", reason
     try:
-        session = run_session(model, feeds)
+        session = run_session(model, feeds, threads=2)
     except MsliteError as error:
         return "invalid", str(error)
     for file, outputs, wanted in zip(files, session.runs, answers):

@@ -10,11 +10,14 @@ namespace {
 
 constexpr TypeSet kMoved = kF32I32 | kBool;
 
-// A transposed tensor need not be made for its shape alone.
 Values LowerShape(const Node& node, Emitter& ms) {
-  const Node* transpose = node.input(0).producer(op::kTranspose);
-  if (transpose == nullptr) return ms.As("Shape", node.inputs());
-  return {Gather(ShapeOf(transpose->input(0)), ms.Vector(transpose->attrs().IntList("perm")))};
+  // A transposed tensor need not be made for its shape alone.
+  if (const Node* transpose = node.input(0).producer(op::kTranspose)) {
+    return {Gather(ShapeOf(transpose->input(0)), ms.Vector(transpose->attrs().IntList("perm")))};
+  }
+  // Where the runtime knows a shape as it loads, it folds the arithmetic that follows, and gets
+  // c - x backwards. It stops at Abs.
+  return ms.As("Abs", ms.As("Shape", node.inputs()));
 }
 
 // For a result of unknown rank. The kernels cannot read an empty list of sizes, so it gains a last
