@@ -112,21 +112,34 @@ bool OnlyOrders(const Node& node, int operand) {
 bool PrefersHeld(const Use& use) {
   constexpr size_t kReach = 32;
   std::vector<Use> reached = {use};
-  bool is_ordered = false;
   for (size_t i = 0; i < std::min(reached.size(), kReach); ++i) {
     const auto [user, operand] = reached[i];
-    if (OnlyOrders(*user, operand)) {
-      is_ordered = true;
-    } else if (Moves(*user, operand)) {
-      for (const Value result : user->outputs()) {
-        reached.insert(reached.end(), result.uses().begin(), result.uses().end());
-      }
-    } else if (Wraps(*user)) {
-      return false;
+    if (OnlyOrders(*user, operand)) return true;
+    if (!Moves(*user, operand)) continue;
+    for (const Value result : user->outputs()) {
+      reached.insert(reached.end(), result.uses().begin(), result.uses().end());
     }
   }
-  return is_ordered;
+  return false;
 }
+
+bool IsAllIndices(Value input) {
+  Values reached = {input};
+  for (size_t i = 0; i < reached.size(); ++i) {
+    for (const auto& [user, operand] : reached[i].uses()) {
+      if (user->graph().parent() != nullptr) continue;
+      if (operand == 1 && IsAnyOf(*user, {&op::kGather, &op::kGatherNd, &op::kScatterNd})) {
+        return true;
+      }
+      if (operand == 0 && IsAnyOf(*user, {&op::kReshape, &op::kSqueeze, &op::kUnsqueeze})) {
+        reached.push_back(user->output());
+      }
+    }
+  }
+  return false;
+}
+
+void Magnitudes::SetIndices(Value value) { indices_.insert(value.id()); }
 
 void Magnitudes::SetHeld(Value value) { held_.insert(value.id()); }
 
@@ -196,7 +209,7 @@ Magnitudes::Bounds Magnitudes::OfResult(const Node& node, int index) const {
   if (IsRefusedAnyway(node)) return Size();
   if (node.Is(op::kConstant)) return OfConstant(*result.constant());
   if (held_.contains(result.id())) return {.remains = Remains::kNearestEnd};
-  if (GivesSizes(node, index)) return Size();
+  if (GivesSizes(node, index) || indices_.contains(result.id())) return Size();
   if (result.dtype() == DType::kBool || node.Is(kPrimitive) || node.inputs().empty())
     return OfType(result.dtype());
   if (node.Is(op::kCast)) return OfCast(node);
@@ -337,10 +350,12 @@ bool Magnitudes::Suffices(const Node& node, int operand) const {
     const Bounds other = Of(node.input(1 - operand));
     return std::max(-other.low, other.high) <= kLargestSize;
   }
-  // A float that was held is out of range as an index, before and after small steps.
+  // What was held is out of range as an index, before and after small steps. The difference of two
+  // such may be in range.
+  if (node.Is(op::kSub) && !Of(node.input(1 - operand)).Fits()) return false;
   return OnlyOrders(node, operand) ||
          (node.input(operand).constant() == nullptr && index_arithmetic_.contains(node.id()) &&
-          IsAnyOf(node, {&op::kAdd, &op::kSub, &op::kCast}));
+          IsAnyOf(node, {&op::kAdd, &op::kSub, &op::kMul, &op::kCast}));
 }
 
 std::vector<const Node*> Magnitudes::NodesThatOverflow(const Module& module) {

@@ -14,14 +14,19 @@
 
 namespace thaw::mslite {
 
-// Whether that use, or what it moves the elements on to, asks how they compare and does no
-// arithmetic on them, so that it does best with a value that is held within int32.
+// Whether that use, or what it moves the elements on to, asks how they compare, so that it does
+// best with a value that is held within int32.
 bool PrefersHeld(const Use& use);
+
+// Whether every run uses all elements of an input as indices, so that all must be in range.
+bool IsAllIndices(Value input);
 
 class Magnitudes {
  public:
   // Says that an int64 value of any size is held within int32, and does not wrap.
   void SetHeld(Value value);
+  // Says that all elements of an int64 value are indices.
+  void SetIndices(Value value);
 
   // The nodes whose results would differ, and those that give an output which would.
   std::vector<const Node*> NodesThatOverflow(const Module& module);
@@ -65,6 +70,7 @@ class Magnitudes {
   // By value id.
   std::unordered_map<uint64_t, Bounds> bounds_;
   std::unordered_set<uint64_t> held_;
+  std::unordered_set<uint64_t> indices_;
   // The nodes, by id, whose results only ever decide indices and sizes.
   std::unordered_set<uint32_t> index_arithmetic_;
 };

@@ -23,6 +23,7 @@ Value Held(Value approximate, Value low_bits) {
 // An int64 input stays one in the file, and each user gets the 32 bits of it that it needs.
 void NarrowInput(Value input, Magnitudes& magnitudes) {
   const std::vector<Use> uses = input.uses();
+  const bool are_indices = IsAllIndices(input);
   const BuildScope scope(input.node());
   const Type type = {input.dtype(), input.shape()};
   const Value low_bits = RuntimeCast(input, DType::kInt32);
@@ -30,12 +31,13 @@ void NarrowInput(Value input, Magnitudes& magnitudes) {
   const Value wrapped = Alias(low_bits, type);
   const Value held = Alias(Held(approximate, low_bits), type);
   magnitudes.SetHeld(held);
+  if (are_indices) magnitudes.SetIndices(wrapped);
   for (const auto& [user, operand] : uses) {
     if (user == &input.module().main().return_node()) continue;
     if (user->Is(op::kCast) && user->output().dtype() == DType::kFloat32) {
       user->output().ReplaceUsesWith(approximate);
     } else {
-      user->SetInput(operand, PrefersHeld({user, operand}) ? held : wrapped);
+      user->SetInput(operand, !are_indices && PrefersHeld({user, operand}) ? held : wrapped);
     }
   }
 }
