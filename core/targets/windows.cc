@@ -115,7 +115,8 @@ Value ConvTransposeByConv(const Node& node) {
 Value MaxPoolBySlices(const Node& node) {
   const Value x = node.input(0);
   if (IsFloat(x.dtype())) return Pool(node, op::kMax, x, -HUGE_VAL);
-  return Pool(node, op::kMax, x, x.dtype() == DType::kInt64 ? INT64_MIN : 0);
+  return Pool(node, op::kMax, x,
+              IsSigned(x.dtype()) ? INT64_MIN >> (64 - 8 * SizeOf(x.dtype())) : 0);
 }
 
 Value AvgPoolBySlices(const Node& node) {

@@ -8,8 +8,7 @@ namespace thaw {
 // x with the padding of `window`, whether that is explicit or SAME.
 Value PadForWindow(Value x, const Ints& kernel, const Window& window, const Operand& fill);
 
-// Each has the result of `node`. The kernel's size must be static. MaxPoolBySlices is for floats
-// and 64-bit integers.
+// Each has the result of `node`. The kernel's size must be static.
 Value ConvBySlices(const Node& node);
 Value ConvTransposeByConv(const Node& node);
 Value MaxPoolBySlices(const Node& node);

@@ -137,6 +137,7 @@ class Assembler {
       if (inputs[i].dtype() == DType::kInt64) program_.slots[slot].dtype = DType::kInt64;
       program_.subgraphs[0].inputs.push_back(slot);
       borrowed_.insert(slot);
+
       slots_[inputs[i].id()] = slot;
       if (!inputs[i].uses().empty()) used_inputs_.push_back(inputs[i]);
     }
@@ -166,6 +167,12 @@ class Assembler {
     for (const Value input : node.inputs()) inputs.push_back(SlotOf(input));
     if (IsPrimitive(node, "Alias")) {
       slots_[node.output().id()] = inputs[0];
+      return;
+    }
+    if (IsPrimitive(node, "Shape") && program_.slots[inputs[0]].data) {
+      // The runtime computes this as it loads, and loses the result when it resizes.
+      slots_[node.output().id()] =
+          AddConstant(StoredTensor(Tensor::Vector(program_.slots[inputs[0]].dims)));
       return;
     }
     Indices outputs;

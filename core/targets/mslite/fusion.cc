@@ -11,9 +11,8 @@ namespace thaw::mslite {
 namespace {
 
 constexpr std::string_view kTakeActivations[] = {
-    "AddFusion", "AvgPoolFusion", "Conv2DFusion",  "Conv2dTransposeFusion",
-    "DivFusion", "MatMulFusion",  "MaxPoolFusion", "MulFusion",
-    "SubFusion"};
+    "AddFusion",    "AvgPoolFusion", "Conv2DFusion", "Conv2dTransposeFusion",
+    "MatMulFusion", "MaxPoolFusion", "MulFusion",    "SubFusion"};
 
 // The primitive that makes `value` for `user` alone, if it has no activation yet.
 Node* OpenProducer(Value value, const Node& user) {

@@ -105,8 +105,12 @@ class Walk : public LoweringWalk {
     const Value value = node.output();
     if (value.constant()->size() > 0 || value.dtype() == DType::kString) return {};
     Emitter ms(node);
-    const Value zero = Constant(node.module(), Tensor::Zeros(value.dtype(), {1}));
-    return ms.As("Fill", {zero, ms.Vector(value.constant()->dims())});
+    const bool is_converted = value.dtype() == DType::kBool || value.dtype() == DType::kUInt8;
+    const DType filled = IsFloat(value.dtype()) || is_converted ? DType::kFloat32 : DType::kInt32;
+    const Value zero = Constant(node.module(), Tensor::Zeros(filled, {1}));
+    const Value empty =
+        ms.Emit("Fill", {zero, ms.Vector(value.constant()->dims())}, {}, {filled, value.shape()});
+    return {is_converted ? RuntimeCast(empty, value.dtype()) : empty};
   }
 
   void Keep(Node& node) override {

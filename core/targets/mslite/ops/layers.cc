@@ -1,4 +1,6 @@
-// Normalisations and activations that the runtime has a kernel for. The others are decomposed.
+// Activations that the runtime has a kernel for. Normalisations are decomposed: its kernels take
+// the variance as a difference of squares, and LayerNormFusion skips rows when it has several
+// threads.
 #include "core/ir/ops/layers.h"
 
 #include <algorithm>
@@ -8,22 +10,6 @@
 
 namespace thaw::mslite {
 namespace {
-
-constexpr int kMaxLayerNormRank = 4;
-
-Values LowerLayerNorm(const Node& node, Emitter& ms) {
-  const Value x = node.input(0);
-  if (x.rank() > kMaxLayerNormRank) return {};
-  const int64_t first = node.attrs().Int("first_axis");
-  // The kernel's variance is a mean of squares less the squared mean, which loses its digits unless
-  // the mean is near 0.
-  const Value centred = x - ReduceMean(x, Iota(first, x.rank()), true);
-  return ms.As("LayerNormFusion", {centred, node.input(1), node.input(2)},
-               {{"begin_norm_axis", first},
-                {"begin_params_axis", first},
-                {"elementwise_affine", true},
-                {"epsilon", node.attrs().Float("epsilon")}});
-}
 
 // As its decomposition, but with the channels left last.
 Values LowerGroupNorm(const Node& node, Emitter& /*ms*/) {
@@ -39,9 +25,12 @@ Values LowerGroupNorm(const Node& node, Emitter& /*ms*/) {
 
 template <int kActivation>
 Values LowerActivation(const Node& node, Emitter& ms) {
-  return ms.As(
-      "Activation", node.inputs(),
-      {{"activation_type", kActivation}, {"approximate", node.attrs().Bool("approximate")}});
+  return ms.As("Activation", node.inputs(), {{"activation_type", kActivation}});
+}
+
+// The kernel's own tanh is off by 1e-4.
+Values LowerGelu(const Node& node, Emitter& ms) {
+  return node.attrs().Bool("approximate") ? Values() : LowerActivation<activation::kGelu>(node, ms);
 }
 
 Values LowerHardSigmoid(const Node& node, Emitter& ms) {
@@ -61,9 +50,8 @@ Values LowerPRelu(const Node& node, Emitter& /*ms*/) {
 }
 
 constexpr Lowering kTable[] = {
-    {.op = &op::kLayerNorm, .lower = LowerLayerNorm, .types = kF32},
     {.op = &op::kGroupNorm, .lower = LowerGroupNorm, .types = kF32, .before_layout = true},
-    {.op = &op::kGelu, .lower = LowerActivation<activation::kGelu>, .types = kF32},
+    {.op = &op::kGelu, .lower = LowerGelu, .types = kF32},
     {.op = &op::kSwish, .lower = LowerActivation<activation::kSwish>, .types = kF32},
     {.op = &op::kHardSwish, .lower = LowerActivation<activation::kHardSwish>, .types = kF32},
     {.op = &op::kHardSigmoid, .lower = LowerHardSigmoid, .types = kF32},

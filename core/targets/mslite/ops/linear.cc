@@ -113,19 +113,20 @@ Attributes ConvFields(const Node& node, int64_t groups, int64_t inputs, int64_t 
       .With({"out_channel", outputs});
 }
 
-// The kernels leave a result unwritten whose window lies wholly in the padding, and the depthwise
-// one reads out of bounds where the padding is wider than the image.
+// The kernels leave a result unwritten whose window lies wholly in the padding. The depthwise one
+// reads out of bounds where the padding is wider than the image, and the grouped one works out SAME
+// wrongly.
 bool NeedsOwnPadding(const Node& node) {
   const Ints kernel = KernelOf(node);
   const Window window = WindowOf(node);
+  const bool is_grouped = node.attrs().Int("groups") > 1;
+  if (is_grouped && window.same && node.input(1).dim(1) != 1) return true;
   for (int i = 0; i < kernel.size(); ++i) {
     const int64_t padding =
         window.same ? kernel[i] / 2 : std::max(window.before[i], window.after[i]);
     const Dim size = node.input(0).dim(2 + i);
     const bool is_wider = padding > (size.is_static() ? size.size() : 1);
-    if (padding > (kernel[i] - 1) * window.dilations[i] ||
-        (is_wider && node.attrs().Int("groups") > 1))
-      return true;
+    if (padding > (kernel[i] - 1) * window.dilations[i] || (is_wider && is_grouped)) return true;
   }
   return false;
 }
