@@ -70,6 +70,18 @@ bool DropReshapesAroundMatMul(Node& node, Rewriter& rewriter) {
   return rewriter.Replace(node, direct);
 }
 
+// Runtimes pack only weights of two axes ahead of time, and tied weights are found only as such.
+bool DropUnitBatchOfWeights(Node& node, Rewriter& rewriter) {
+  const Value x = node.input(0);
+  const Tensor* weights = node.input(1).constant();
+  if (weights == nullptr || weights->rank() == 2 || !x.has_rank() || x.rank() < weights->rank()) {
+    return rewriter.Decline("no weights with axes to spare");
+  }
+  const Ints& dims = weights->dims();
+  if (Product({dims.begin(), dims.end() - 2}) != 1) return rewriter.Decline("they have a batch");
+  return rewriter.SetInput(node, 1, Reshape(node.input(1), Ints(dims.end() - 2, dims.end())));
+}
+
 bool HasWeights(const Node& node) {
   return node.Is(op::kConv) || node.Is(op::kConvTranspose) || node.Is(op::kMatMul) ||
          node.Is(op::kInstanceNorm);
@@ -126,6 +138,7 @@ Rules ReshapeRules() {
        {&op::kReshape, &op::kExpand, &op::kTile, &op::kPad, &op::kSlice},
        DropIdleOp},
       {"drop-reshapes-around-matmul", reshapes, DropReshapesAroundMatMul},
+      {"drop-unit-batch-of-weights", {&op::kMatMul}, DropUnitBatchOfWeights},
       {"merge-reshapes", reshapes, MergeReshapes},
       {"fix-reshape", {&op::kReshape}, FixReshape},
       {"keep-reduced-axes", reshapes, KeepReducedAxes},

@@ -155,6 +155,11 @@ GRAPHS = {
         ROWS,
         lambda x: batch_norm(tf.tensordot(x, weights(4, 4), 1) + weights(4)),
     ),
+    "weights with a batch of one": (
+        "drop-unit-batch-of-weights",
+        ROWS,
+        lambda x: x @ weights(1, 4, 4),
+    ),
     "1-D convolutions": (
         "squeeze-before-transpose transpose-before-unsqueeze sink-reshape merge-reshapes",
         ROWS,

@@ -16,9 +16,10 @@ def language_model(table, output_matrix):
     return graph, {"tokens:0": np.array([[0, 5, 999]], np.int32)}, ["y:0"]
 
 
-def test_tied_embeddings_are_stored_once(thaw):
+@pytest.mark.parametrize("batch", [(), (1,)])
+def test_tied_embeddings_are_stored_once(thaw, batch):
     table = RNG.standard_normal((1000, 96), np.float32)
-    tied = thaw.check_graph(*language_model(table, table))
+    tied = thaw.check_graph(*language_model(table, table.reshape(batch + table.shape)))
     assert tied.path.stat().st_size < 1.05 * table.nbytes
     assert int(tied.report["parameters"]) == table.size
 
