@@ -38,6 +38,28 @@ Values Joined(Values first, const Values& second) {
   return first;
 }
 
+// Names how the kernel rearranges that operand, if it is constant; empty if it does not. The
+// runtime keeps one rearranged copy of each tensor, so only kernels that agree on it may share one.
+std::string PackingOf(const Node& node, int operand) {
+  const Attributes& fields = node.attrs();
+  const std::string& name = fields.String("_op");
+  const bool is_product = name == "MatMulFusion";
+  if (is_product && operand == 1) return fields.Bool("transpose_b") ? "rows" : "columns";
+  if (name.starts_with("Conv2") && operand == 1) {
+    // The kernel is chosen by the window and the size of the image.
+    const Shape& image = node.input(0).shape();
+    if (image[1].is_static() && image[2].is_static()) {
+      return Cat(name, image, fields.Int("group"), ToString(fields.IntList("stride")),
+                 ToString(fields.IntList("dilation")), ToString(fields.IntList("pad_list")),
+                 node.output().shape());
+    }
+    return Cat(node.id());
+  }
+  return (is_product && operand == 0) || name == "LSTM" || name == "GRU"
+             ? Cat(node.id(), ":", operand)
+             : "";
+}
+
 // Control flow is in continuation style: a subgraph ends by calling the next, and none returns. So
 // each takes, as its parameters, all values that it or a later one needs.
 class Assembler {
@@ -65,6 +87,11 @@ class Assembler {
   }
 
  private:
+  struct Weight {
+    uint32_t slot;
+    std::string packing;
+  };
+
   uint32_t NewSubgraph() {
     program_.subgraphs.emplace_back();
     return program_.subgraphs.size() - 1;
@@ -86,24 +113,28 @@ class Assembler {
                     .quantization = type.dtype == DType::kInt8 ? type.quantization : nullptr});
   }
 
-  uint32_t AddConstant(const Tensor& data) {
+  // See PackingOf.
+  uint32_t AddConstant(const Tensor& data, const std::string& packing = {}) {
     const auto add = [&] {
       return AddSlot({.dtype = data.dtype(), .dims = data.dims(), .data = data});
     };
     if (data.size() < kMinSharedElements) return add();
-    Indices& similar = weights_[data.SampledHash()];
-    for (const uint32_t slot : similar) {
-      if (program_.slots[slot].data == data) return slot;
+    std::vector<Weight>& similar = weights_[data.SampledHash()];
+    for (Weight& weight : similar) {
+      const bool suits = packing.empty() || weight.packing.empty() || weight.packing == packing;
+      if (!suits || program_.slots[weight.slot].data != data) continue;
+      if (!packing.empty()) weight.packing = packing;
+      return weight.slot;
     }
-    return similar.emplace_back(add());
+    return similar.emplace_back(add(), packing).slot;
   }
 
-  uint32_t SlotOf(Value value) {
+  uint32_t SlotOf(Value value, const std::string& packing = {}) {
     if (value.constant() == nullptr) return slots_.at(value.id());
     if (value.constant()->size() < kMinSharedElements)
       return AddConstant(StoredTensor(*value.constant()));
-    const auto [entry, is_new] = constants_.try_emplace(value.id());
-    if (is_new) entry->second = AddConstant(StoredTensor(*value.constant()));
+    const auto [entry, is_new] = constants_.try_emplace(std::pair(value.id(), packing));
+    if (is_new) entry->second = AddConstant(StoredTensor(*value.constant()), packing);
     return entry->second;
   }
 
@@ -164,7 +195,8 @@ class Assembler {
 
   void AddNode(const Node& node) {
     Indices inputs;
-    for (const Value input : node.inputs()) inputs.push_back(SlotOf(input));
+    for (int i = 0; i < node.input_count(); ++i)
+      inputs.push_back(SlotOf(node.input(i), PackingOf(node, i)));
     if (IsPrimitive(node, "Alias")) {
       slots_[node.output().id()] = inputs[0];
       return;
@@ -294,9 +326,10 @@ class Assembler {
   absl::flat_hash_set<uint32_t> borrowed_;
   // By value id. What is not constant has a slot in each subgraph that it passes through.
   absl::flat_hash_map<uint64_t, uint32_t> slots_;
-  absl::flat_hash_map<uint64_t, uint32_t> constants_;
+  // By value id and packing.
+  absl::flat_hash_map<std::pair<uint64_t, std::string>, uint32_t> constants_;
   // By hash.
-  absl::flat_hash_map<uint64_t, Indices> weights_;
+  absl::flat_hash_map<uint64_t, std::vector<Weight>> weights_;
   absl::flat_hash_set<std::string> taken_names_;
 };
 

@@ -154,6 +154,13 @@ def list_beside_loop(x, y, n):
     return rows.stack()
 
 
+def shared_weights(x):
+    matrix, kernel = tf.constant(normal(32, 32) / 4), tf.constant(normal(3, 3, 32, 32) / 16)
+    rows = tf.matmul(tf.tanh(x[:, 0, 0] @ matrix), matrix, transpose_b=True)
+    image = tf.nn.conv2d(tf.nn.conv2d(x, kernel, 1, "SAME"), kernel, 2, "SAME")
+    return rows, tf.matmul(matrix, rows, transpose_b=True), tf.nn.conv2d(image, kernel, 1, "SAME")
+
+
 ROW = np.array([1, 2, 3], np.float32)
 GRAPHS = {
     "branches": (branches, (ROW, ROW), (-ROW, ROW), (ROW * 3, -ROW), (ROW / 9, -ROW)),
@@ -200,6 +207,7 @@ GRAPHS = {
         (normal(2, 9, 8, 32),),
         (normal(1, 1, 1, 32),),
     ),
+    "shared weights": (shared_weights, (normal(1, 12, 12, 32),), (normal(2, 12, 12, 32),)),
     "square transpose": (lambda x: tf.reshape(tf.transpose(tf.sin(x)), [-1]), (normal(3, 3),)),
     "halved size in a loop": (
         lambda x, n: repeat(
