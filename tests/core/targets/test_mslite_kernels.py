@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests.core.targets.test_mslite import model, normal  # noqa: F401
 from tests.support.arrays import difference
 from tests.support.mslite import run_session
 from tests.support.tensorflow_judge import run_graph_def
@@ -14,33 +15,24 @@ FLOATS = np.float32([*EDGES, *np.linspace(-87, 87, 1001), *np.linspace(-6, 6, 10
 INTEGERS = np.int32([2**31 - 1, 1 - 2**31, 2**24 + 1, -(2**24) - 3, 123456789, -7, 0, 200, 40000])
 
 
-def converted(thaw, tmp_path, feeds, build):
-    """The model's path, graph and outputs. `build` takes a placeholder for each feed."""
-    with tf.Graph().as_default() as graph:
-        inputs = [
-            tf.compat.v1.placeholder(x.dtype, x.shape, name[:-2]) for name, x in feeds.items()
-        ]
-        outputs = [tensor.name for tensor in build(*inputs)]
-    source, model = tmp_path / "graph.pb", tmp_path / "model.ms"
-    source.write_bytes(graph.as_graph_def().SerializeToString())
-    ends = ["--inputs", ",".join(feeds), "--outputs", ",".join(outputs)]
-    done = thaw("convert", source, "-o", model, *ends)
+def run(thaw, made):
+    done = made.convert(thaw)
     assert done.returncode == 0, done.stderr
-    return model, graph.as_graph_def(), outputs
+    return run_session(made.result, made.runs, threads=3).runs
 
 
 @pytest.fixture
-def check(thaw, tmp_path):
-    def check(build, *arrays, tolerance=1, scale=1):
-        feeds = {f"x{i}:0": array for i, array in enumerate(arrays)}
-        model, graph_def, outputs = converted(thaw, tmp_path, feeds, build)
-        (got,) = run_session(model, [feeds], threads=2).runs
-        wanted = run_graph_def(graph_def, feeds, outputs)
-        faults = {
-            name: difference(got[name], wanted[name], tolerance=tolerance, scale=scale)
-            for name in outputs
-        }
-        assert not any(faults.values()), {name: how for name, how in faults.items() if how}
+def check(thaw, model):  # noqa: F811
+    def check(build, *arrays, then=(), tolerance=1, scale=1):
+        """`then` is the arrays of a second run."""
+        made = model(build, *filter(None, [arrays, then]))
+        for feeds, got in zip(made.runs, run(thaw, made)):
+            wanted = run_graph_def(made.graph.as_graph_def(), feeds, made.outputs)
+            faults = {
+                name: difference(got[name], want, tolerance=tolerance, scale=scale)
+                for name, want in wanted.items()
+            }
+            assert not any(faults.values()), {name: how for name, how in faults.items() if how}
 
     return check
 
@@ -75,6 +67,10 @@ def test_extremes_of_negative_numbers_along_any_axis(check):
     check(build, -np.arange(1, 115, dtype="float32").reshape(2, 3, 19), tolerance=0)
 
 
+def test_eight_axes_are_transposed(check):
+    check(lambda x: [tf.transpose(x, [7, 5, 3, 1, 6, 4, 2, 0])], normal(2, 3, 2, 3, 2, 3, 2, 4))
+
+
 @pytest.mark.parametrize("narrow", [tf.int8, tf.int16, tf.uint8, tf.uint16])
 def test_narrow_integers_wrap_within_a_model(check, narrow):
     def build(x):
@@ -94,13 +90,39 @@ def test_half_floats_round_within_a_model(check, half):
     check(build, np.float32([*FLOATS, *ties]), tolerance=0)
 
 
-def test_random_numbers_are_new_for_each_node_and_run(thaw, tmp_path):
-    feeds = {"x:0": np.zeros(1000, "float32")}
+@pytest.mark.parametrize("second", [(), (2, 37, 61, 12)], ids=["static", "resized"])
+def test_kernels_that_share_large_tensors_among_threads(check, second):
+    def build(x):
+        whole = tf.cast(x * 100, tf.int32)
+        rows = tf.reshape(x, [-1, 12])
+        targets = tf.abs(tf.reshape(whole[..., 0], [-1, 1])) % 7
+        return [
+            *(x[1:], x[:, 2::3], x[..., 1:-2], x[:, ::-1], *tf.split(x, [5, 7], 3)),
+            *(tf.concat([x, -x], axis) for axis in (0, 3)),
+            *(tf.transpose(x, perm) for perm in ([0, 3, 1, 2], [2, 1, 3, 0], [0, 2, 1, 3])),
+            *(
+                tf.pad(x, [[0, 1], [2, 1], [0, 0], [1, 3]], mode)
+                for mode in ("CONSTANT", "REFLECT")
+            ),
+            *(tf.tile(x, repeats) for repeats in ([1, 2, 1, 1], [2, 1, 1, 2])),
+            *(tf.gather(x, [5, 0, 3, 3, 9], axis=axis) for axis in (1, 3)),
+            *(x * x[:, :1, :, :1], x[..., :1] < x[:1], tf.where(x > 0, x, x[:1]), whole // 7),
+            *(tf.exp(x), tf.tanh(x), tf.math.log(x), tf.abs(x) ** x, x**3, tf.nn.elu(x)),
+            *(tf.reduce_max(x, [1, 2]), tf.reduce_mean(x, 1), tf.reduce_sum(whole, [0, 3])),
+            *(tf.cumsum(whole, 2), tf.argmax(x, 1), *tf.math.top_k(x, 3), tf.nn.softmax(x, 1)),
+            *(tf.image.resize(x, [64, 29]), tf.nn.depth_to_space(x, 2)),
+            tf.nn.space_to_depth(x[:, :36, :40], 2),
+            tf.tensor_scatter_nd_add(tf.zeros([7, 12]), targets, tf.round(rows)),
+        ]
 
+    check(build, normal(3, 53, 47, 12), then=second and [normal(*second)], scale=20)
+
+
+def test_random_numbers_are_new_for_each_node_and_run(thaw, model):  # noqa: F811
     def build(x):
         return [x + tf.random.uniform([1000]) for _ in range(2)]
 
-    runs = run_session(converted(thaw, tmp_path, feeds, build)[0], [feeds] * 2).runs
+    runs = run(thaw, model(build, *[[np.zeros(1000, "float32")]] * 2))
     draws = np.array([array for outputs in runs for array in outputs.values()])
     assert draws.min() >= 0 and draws.max() < 1
     assert np.abs(np.corrcoef(draws) - np.eye(4)).max() < 0.2

@@ -1,5 +1,5 @@
 // Ops that pick and place elements by index. Coordinates become positions along one axis, for
-// Gather and TensorScatterAdd.
+// Gather.
 #include "core/ir/module.h"
 #include "core/ir/ops.h"
 #include "core/targets/mslite/compose.h"
@@ -69,23 +69,20 @@ Values LowerGatherElements(const Node& node, Emitter& /*ms*/) {
   return {Gather(AsRows(x, x.rank()), position)};
 }
 
-Value AddToRows(Emitter& ms, Value x, Value rows, Value updates) {
-  // The kernel fails without updates.
-  if (MayBeEmpty(rows)) {
-    rows = Pad(rows, {0}, {1}, {0});
-    updates = Pad(updates, {0}, {1}, {0});
-  }
-  return ms.Emit("TensorScatterAdd", {x, Unsqueeze(rows, {1}), updates}, {},
-                 {x.dtype(), x.shape()});
-}
-
-// ScatterNdUpdate writes into its operand, which others may still read. So this finds where each
-// row of the result lies among those of x and the updates. Only the rows that are `live` count.
+// ScatterNdUpdate writes into its operand, which others may still read, and the threads of
+// TensorScatterAdd race on a row that repeats. So the latter only finds where each row of the
+// result lies among those of x and the updates. Only the rows that are `live` count, and are
+// distinct.
 Value ReplaceRows(Emitter& ms, Value x, Value rows, Value updates, Value live = {}) {
   const Value count = DimOf(x, 0);
-  Value moves = count + Positions(DimOf(rows, 0)) - rows;
-  if (live) moves = moves * Cast(live, DType::kInt64);
-  return Gather(Concat({x, updates}, 0), AddToRows(ms, Positions(count), rows, moves));
+  // A spare row takes the others, and one more update, since the kernel fails without any.
+  if (live) rows = Select(live, rows, count);
+  rows = Pad(rows, {0}, {1}, {0}, count);
+  const Value own = Positions(count + 1);
+  const Value moves = count + Positions(DimOf(rows, 0)) - rows;
+  const Value sources = ms.Emit("TensorScatterAdd", {own, Unsqueeze(rows, {1}), moves}, {},
+                                {own.dtype(), own.shape()});
+  return Gather(Concat({x, updates}, 0), SliceAxis(sources, 0, 0, -1));
 }
 
 // Sorts the updates by row, and combines each run by doubling, so that its last has the whole.
@@ -117,15 +114,10 @@ Values LowerScatterNd(const Node& node, Emitter& ms) {
   const Value rows = AsRows(RowsAt(x, coordinates, 0), coordinates.rank() - 1);
   const Value updates = Reshape(node.input(2), {DimOf(rows, 0), ShapeOf(x, depth)});
   const std::string& reduction = node.attrs().String("reduction");
-  Value result;
-  if (reduction == "add") {
-    result = AddToRows(ms, target, rows, updates);
-  } else if (reduction == "none") {
-    result = ReplaceRows(ms, target, rows, updates);
-  } else {
-    const OpDef& extreme = reduction == "max" ? op::kMax : op::kMin;
-    result = CombineIntoRows(ms, reduction == "mul" ? op::kMul : extreme, target, rows, updates);
-  }
+  const OpDef& extreme = reduction == "max" ? op::kMax : op::kMin;
+  const OpDef& combine = reduction == "add" ? op::kAdd : (reduction == "mul" ? op::kMul : extreme);
+  const Value result = reduction == "none" ? ReplaceRows(ms, target, rows, updates)
+                                           : CombineIntoRows(ms, combine, target, rows, updates);
   return {Reshape(result, ShapeOf(x))};
 }
 

@@ -9,6 +9,8 @@ namespace thaw::mslite {
 namespace {
 
 constexpr TypeSet kMoved = kF32I32 | kBool;
+// The kernel misplaces the elements of a tensor with more.
+constexpr int kMostTransposedAxes = 7;
 
 Values LowerShape(const Node& node, Emitter& ms) {
   // A transposed tensor need not be made for its shape alone.
@@ -49,11 +51,32 @@ Values LowerUnitAxes(const Node& node, Emitter& ms) {
   return ms.As(node.op().name, node.inputs(), {{"axis", node.attrs().IntList("axes")}});
 }
 
+// Brings one axis after another into place, each time among four.
+Value TransposeInSteps(Value x, const Ints& perm) {
+  Ints order = Iota(0, x.rank());
+  const auto size = [&](int64_t first, int64_t end) {
+    Value product = Scalar(x.module(), DType::kInt64, 1);
+    for (int64_t i = first; i < end; ++i) product = product * DimOf(x, order[i]);
+    return product;
+  };
+  Value moved = x;
+  for (int64_t to = 0; to < x.rank(); ++to) {
+    const int64_t from = std::ranges::find(order, perm[to]) - order.begin();
+    if (from == to) continue;
+    moved = Reshape(moved,
+                    {size(0, to), size(to, from), size(from, from + 1), size(from + 1, x.rank())});
+    moved = Transpose(moved, {0, 2, 1, 3});
+    std::rotate(order.begin() + to, order.begin() + from, order.begin() + from + 1);
+  }
+  return Reshape(moved, Gather(ShapeOf(x), Constant(x.module(), Tensor::Vector(perm))));
+}
+
 // The runtime takes the result of these two orders for channels-first from there on, and later
 // kernels refuse or misread it. Under a further axis they are plain.
 Values LowerTranspose(const Node& node, Emitter& ms) {
   const Value x = node.input(0);
   const Ints& perm = node.attrs().IntList("perm");
+  if (x.rank() > kMostTransposedAxes) return {TransposeInSteps(x, perm)};
   if (perm != Ints{0, 2, 1} && perm != Ints{0, 3, 1, 2}) {
     return ms.As("Transpose", {x, ms.Vector(perm)});
   }
