@@ -18,11 +18,9 @@ namespace {
 // Some kernels edit their small operands, so each use has its own.
 constexpr int64_t kMinSharedElements = 65;
 
-// Primitives whose result always shares the memory of its operand, and those whose result does for
-// some shapes.
-constexpr std::string_view kViews[] = {"ExpandDims", "Reshape", "Squeeze", "Unsqueeze"};
-constexpr std::string_view kViewsAtTimes[] = {"ReduceFusion", "SliceFusion", "StridedSlice",
-                                              "Transpose"};
+// Primitives whose result may share the memory of their operand.
+constexpr std::string_view kViews[] = {"ExpandDims", "ReduceFusion", "Reshape",   "SliceFusion",
+                                       "Squeeze",    "StridedSlice", "Transpose", "Unsqueeze"};
 
 // `first`, and then what `second` adds to it. No constants.
 Values Union(Values first, const Values& second) {
@@ -160,6 +158,8 @@ class Assembler {
 
   uint32_t Copy(uint32_t slot) { return Convert(slot, program_.slots[slot].dtype); }
 
+  bool IsInput(uint32_t slot) const { return slot < module_.main().parameters().size(); }
+
   void AddInputs() {
     const Values& inputs = module_.main().parameters();
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -167,7 +167,6 @@ class Assembler {
       program_.slots[slot].name = module_.input_names[i];
       if (inputs[i].dtype() == DType::kInt64) program_.slots[slot].dtype = DType::kInt64;
       program_.subgraphs[0].inputs.push_back(slot);
-      borrowed_.insert(slot);
 
       slots_[inputs[i].id()] = slot;
       if (!inputs[i].uses().empty()) used_inputs_.push_back(inputs[i]);
@@ -209,12 +208,9 @@ class Assembler {
     }
     Indices outputs;
     for (const Value output : node.outputs()) outputs.push_back(AddVariable(output.type()));
-    const std::string& name = node.attrs().String("_op");
-    if (borrowed_.contains(inputs[0])) {
-      // A result that was a view in one run would be written into that memory in the next.
-      if (std::ranges::count(kViewsAtTimes, name) > 0) inputs[0] = Copy(inputs[0]);
-      if (std::ranges::count(kViews, name) > 0) borrowed_.insert(outputs[0]);
-    }
+    // In the next run, the runtime would free the caller's memory through a view, or write into it.
+    if (IsInput(inputs[0]) && std::ranges::count(kViews, node.attrs().String("_op")) > 0)
+      inputs[0] = Copy(inputs[0]);
     AddStep(node.attrs(), inputs, outputs, node.origin());
     for (const Value output : node.outputs()) {
       slots_[output.id()] = outputs[output.index()];
@@ -295,7 +291,7 @@ class Assembler {
     for (const Value argument : arguments) {
       const uint32_t slot = SlotOf(argument);
       // The runtime mistakes who owns a constant or an input, and sends nothing twice.
-      const bool is_lent = program_.slots[slot].data || borrowed_.contains(slot);
+      const bool is_lent = program_.slots[slot].data || IsInput(slot);
       slots.push_back(is_lent || !seen.insert(slot).second ? Copy(slot) : slot);
     }
     return Control({{"_op", "PartialFusion"}, {"sub_graph_index", int64_t{subgraph}}}, slots);
@@ -322,8 +318,6 @@ class Assembler {
   Program program_;
   uint32_t current_ = 0;
   Values used_inputs_;
-  // The slots whose memory is the caller's.
-  absl::flat_hash_set<uint32_t> borrowed_;
   // By value id. What is not constant has a slot in each subgraph that it passes through.
   absl::flat_hash_map<uint64_t, uint32_t> slots_;
   // By value id and packing.
