@@ -12,20 +12,15 @@
 #include "core/model_ends.h"
 #include "core/options.h"
 #include "core/passes/pipeline.h"
-#include "core/passes/split_complex.h"
-#include "core/report.h"
-#include "core/report_details.h"
-#include "core/shrink_options.h"
-#include "core/split.h"
+#include "core/report/details.h"
+#include "core/report/messages.h"
+#include "core/split/splitter.h"
 #include "core/target.h"
 #include "core/tf_parser/forms/census.h"
 #include "core/tf_parser/forms/graph_json.h"
 
 namespace thaw {
 namespace {
-
-// How often a model is planned anew, to leave more of it to TensorFlow.
-constexpr int kMaxRounds = 100;
 
 template <typename Map>
 Repeated<v1::Count> CountsOf(const Map& counts) {
@@ -66,11 +61,8 @@ class Conversion {
   }
 
   bool Plan() {
-    if (!splitter_) return PlanOnce();
-    // What the target refuses shows only at the end, and may change the types of what follows it.
-    for (int round = 1; !PlanOnce(); ++round) {
-      tf::Handover* handover = splitter_->handover();
-      if (handover == nullptr || round == kMaxRounds || !handover->Take(diagnostics_)) return false;
+    while (!PlanOnce()) {
+      if (!splitter_ || !splitter_->LeaveToTensorFlow(diagnostics_)) return false;
       diagnostics_.clear();
       rules_fired_.clear();
       dump_ = {};
@@ -170,7 +162,7 @@ class Conversion {
   void TakeOptions() {
     target_.emplace(options_);
     pipeline_ = PipelineOptionsOf(options_);
-    shrink_ = ShrinkOptionsOf(options_, environment_.threads);
+    shrink_ = ShrinkOptionsOf(options_, environment_);
     if (options_.has_split()) splitter_.emplace(options_);
   }
 
@@ -178,8 +170,11 @@ class Conversion {
     const bool verifies = options_.verify() || verify_data_;
     return Stage("translate", [&] { Translate(); }) &&
            Stage("optimize", [&] { splitter_ ? OptimizeParts() : OptimizeWhole(); }) &&
-           (!verifies ||
-            Stage("verify", [&] { splitter_ ? VerifyParts() : Verify(*imported_.module); })) &&
+           (!verifies || Stage("verify",
+                               [&] {
+                                 splitter_ ? Verify(*splitter_->Joined(Import().module))
+                                           : Verify(*imported_.module);
+                               })) &&
            Stage("lower", [&] { Lower(); });
   }
 
@@ -220,10 +215,9 @@ class Conversion {
   }
 
   void OptimizeParts() {
-    Module& whole = *imported_.module;
-    FinishEnds(whole);
-    Add(whole.diagnostics);
-    splitter_->Divide(imported_, [&](Module& part) { Optimize(part); }, diagnostics_);
+    const std::vector<std::string> own_names = FinishEnds();
+    Add(imported_.module->diagnostics);
+    splitter_->Divide(imported_, own_names, [&](Module& part) { Optimize(part); }, diagnostics_);
   }
 
   void Verify(const Module& module) {
@@ -239,38 +233,20 @@ class Conversion {
     Add(verification.diagnostics);
   }
 
-  void VerifyParts() {
-    // Verifying goes by all the inputs that the model has, and by its own names.
-    const std::unique_ptr<Module> read = Import().module;
-    SplitComplex(*read);
-    const std::vector<std::string> inputs = read->input_names;
-    const std::vector<std::string> outputs =
-        std::exchange(read->output_names, imported_.module->output_names);
-    for (std::string& name : read->input_names) name = final_input_names_[name];
-    const std::unique_ptr<Module> joined = splitter_->Joined(*read);
-    if (joined == nullptr) {
-      Refuse(Code::kInvalidOption, "the parts that are left to TensorFlow cannot be verified",
-             "leave --verify out");
-    }
-    joined->input_names = inputs;
-    joined->output_names = outputs;
-    Verify(*joined);
-  }
-
   void Add(const Diagnostics& more) {
     diagnostics_.insert(diagnostics_.end(), more.begin(), more.end());
   }
 
-  void FinishEnds(Module& module) {
+  // Gives the names that the remaining inputs had before.
+  std::vector<std::string> FinishEnds() {
+    Module& module = *imported_.module;
     DropUnusedInputs(module, imported_.droppable_inputs);
-    const std::vector<std::string> own_names = module.input_names;
+    std::vector<std::string> own_names = module.input_names;
     RenameEnds(module, {options_.rename_inputs().begin(), options_.rename_inputs().end()},
                {options_.rename_outputs().begin(), options_.rename_outputs().end()});
-    for (size_t i = 0; i < own_names.size(); ++i) {
-      final_input_names_[own_names[i]] = module.input_names[i];
-    }
     *report_.mutable_inputs() = InputMessages(module);
     *report_.mutable_outputs() = OutputMessages(module);
+    return own_names;
   }
 
   // Goes on past untranslated nodes, so that those and the target's refusals come together.
@@ -282,27 +258,16 @@ class Conversion {
     return plan;
   }
 
-  thaw::Plan LowerParts() {
-    // Optimising may have left an input without a use.
-    std::set<std::string> unused;
-    for (const std::string& input : imported_.droppable_inputs) {
-      if (!splitter_->Takes(final_input_names_[input])) unused.insert(final_input_names_[input]);
-    }
-    auto& inputs = *report_.mutable_inputs();
-    inputs.erase(
-        std::remove_if(inputs.begin(), inputs.end(),
-                       [&](const v1::TensorInfo& input) { return unused.contains(input.name()); }),
-        inputs.end());
-    return splitter_->Lower(
-        *target_, [&](Module& part, const std::string& name) { return LowerModule(part, name); },
-        model_->graph, report_, diagnostics_);
-  }
-
   void Lower() {
     Module& module = *imported_.module;
     if (options_.detailed_report()) details_.NoteOptimized(module);
-    if (!splitter_) FinishEnds(module);
-    plan_ = splitter_ ? LowerParts() : LowerModule(module, target_->file_name());
+    if (splitter_) {
+      plan_ = splitter_->Lower(*target_, std::bind_front(&Conversion::LowerModule, this),
+                               model_->graph, report_, diagnostics_);
+    } else {
+      FinishEnds();
+      plan_ = LowerModule(module, target_->file_name());
+    }
     report_.set_format(std::string(target_->name()));
     report_.set_opset(plan_.opset);
     report_.set_parameters(plan_.parameters);
@@ -325,8 +290,6 @@ class Conversion {
   std::shared_ptr<const tf::Model> model_;
   std::optional<Splitter> splitter_;
   tf::Imported imported_;
-  // By the names that the inputs have in the model.
-  std::map<std::string, std::string> final_input_names_;
   thaw::Plan plan_;
   RuleCounts rules_fired_;
   Diagnostics diagnostics_;

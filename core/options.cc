@@ -90,8 +90,24 @@ PipelineOptions PipelineOptionsOf(const v1::ConvertOptions& options) {
   if (!(options.verify_tolerance() >= 0 && options.verify_tolerance() <= 1)) {
     Refuse(Code::kInvalidOption, "the tolerance of verifying must be from 0 to 1");
   }
-  return {.only_required = options.optimization() == v1::OPTIMIZATION_NONE,
-          .disabled = Strings(options.disabled_passes())};
+  PipelineOptions result = {.only_required = options.optimization() == v1::OPTIMIZATION_NONE,
+                            .disabled = Strings(options.disabled_passes())};
+  // The scale is what brings raw inputs to one moderate size. Folded, it would leave them to
+  // overflow float16, and the weights of the large ones to round to nothing.
+  if (options.precision() == v1::PRECISION_FP16 || options.quantize() == v1::QUANTIZE_WEIGHTS) {
+    result.disabled.emplace_back("fold-input-scale-into-conv");
+  }
+  return result;
+}
+
+ShrinkOptions ShrinkOptionsOf(const v1::ConvertOptions& options, const Environment& environment) {
+  if (!v1::Precision_IsValid(options.precision()) || !v1::Quantize_IsValid(options.quantize())) {
+    Refuse(Code::kInvalidOption, "the precision or quantisation is not one that this version has");
+  }
+  return {.float16 = options.precision() == v1::PRECISION_FP16,
+          .int8 = options.quantize() == v1::QUANTIZE_WEIGHTS,
+          .only_storage = options.format() == v1::FORMAT_MSLITE,
+          .threads = environment.threads};
 }
 
 std::optional<std::vector<ModelFile>> TakeVerifyData(const v1::ConvertOptions& options,

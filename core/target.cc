@@ -87,7 +87,6 @@ Plan Target::Lower(Module& module, const std::string& file_name, RuleCounts& rul
   return onnx::Lower(
       module, {.opset = options_.opset(),
                .external_data = options_.external_data(),
-               .allow_float32 = options_.allow_float32(),
                .stays_float16 = options_.precision() == v1::PRECISION_FP16 ? SuitsFloat16 : nullptr,
                .extra_domains = {options_.extra_domains().begin(), options_.extra_domains().end()},
                .outline = {options_.outline().begin(), options_.outline().end()},

@@ -141,7 +141,7 @@ void AddTargetFlags(CLI::App& app, v1::ConvertOptions* options) {
       "Write the weights beside the model, even under 2 GB");
   app.add_flag_callback(
       "--allow-float32", [options] { options->set_allow_float32(true); },
-      "Compute float64 in float32 if there is no other way");
+      "Compute float64 in float32, for MindSpore Lite");
   AddList(app, "--extra-domain,--extra-opset", "Also use com.microsoft or ai.onnx.contrib",
           [options](const std::string& item) { options->add_extra_domains(ParseDomain(item)); });
   AddList(app, "--custom-ops", "Ops to write as they are: 'Op:domain[1=axis]'",

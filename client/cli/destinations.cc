@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "client/cli/option_values.h"
 #include "core/base/file.h"
@@ -86,11 +88,17 @@ void CheckOutput(const Command& command) {
   }
 }
 
+// As "model.part0.onnx" is after "model.json".
+bool IsNamedAsPart(const fs::path& file, const fs::path& manifest) {
+  const std::string start = manifest.stem().native() + ".part";
+  const std::string name = file.filename();
+  return name.starts_with(start) && absl::ascii_isdigit(name[start.size()]);
+}
+
 void CheckReport(const Command& command, const std::string& report) {
   const std::string& output = command.output;
-  const std::string parts = fs::path(output).stem().native() + ".part";
   const bool is_part =
-      command.options.has_split() && fs::path(report).filename().native().starts_with(parts) &&
+      command.options.has_split() && IsNamedAsPart(report, output) &&
       IsSamePath(fs::path(report).replace_filename(fs::path(output).filename()), output);
   if (is_part || IsSamePath(report, output) || IsSamePath(report, output + ".data")) {
     throw UsageError("--report names a file of the result");
@@ -150,6 +158,23 @@ void PlanBatch(Command& command, const std::vector<std::string>& models,
       command.batch.back().reports.push_back(stem + extension);
     }
   }
+}
+
+std::vector<std::string> StaleParts(const Command& command, const v1::Report& report) {
+  std::set<std::string> current;
+  for (const v1::Part& part : report.parts()) current.insert({part.file(), part.file() + ".data"});
+  std::vector<std::string> stale;
+  std::error_code error;
+  for (fs::directory_iterator entry((fs::path(".") / command.output).parent_path(), error);
+       !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    const fs::path& path = entry->path();
+    if (IsNamedAsPart(path, command.output) && !current.contains(path.filename()) &&
+        !IsSamePath(path, command.model)) {
+      stale.push_back(path.filename());
+    }
+  }
+  std::ranges::sort(stale);
+  return stale;
 }
 
 std::string OutputName(const std::string& output, v1::Format format) {

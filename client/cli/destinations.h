@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "client/cli/command.h"
+#include "thaw/v1/report.pb.h"
 
 namespace thaw::cli {
 
@@ -15,6 +16,10 @@ void PlanOne(Command& command);
 // Throws UsageError.
 void PlanBatch(Command& command, const std::vector<std::string>& models,
                const std::vector<std::string>& report_extensions);
+
+// The files beside a split's manifest that are named as its parts, and are not among those of
+// `report`; sorted.
+std::vector<std::string> StaleParts(const Command& command, const v1::Report& report);
 
 // What the converter is told that the file at `output` is called.
 std::string OutputName(const std::string& output, v1::Format format);

@@ -1,4 +1,5 @@
 // The thaw command.
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -162,6 +163,20 @@ absl::Status Prepare(const Command& command, const std::vector<FileId>& inputs, 
   return absl::OkStatus();
 }
 
+// They may have been edited, or be in use, so they are not removed.
+void WarnOfStaleParts(const Command& command, v1::Report& report, Console& console) {
+  const std::vector<std::string> stale = StaleParts(command, report);
+  if (stale.empty()) return;
+  v1::Diagnostic& warning = *report.add_diagnostics();
+  warning.set_severity(v1::SEVERITY_WARNING);
+  warning.set_code(std::string(ToString(Code::kInvalidOption)));
+  warning.set_message(Escaped(Cat("'", stale[0], "'",
+                                  stale.size() > 1 ? Cat(" and ", stale.size() - 1, " more") : "",
+                                  " beside the manifest must be from an earlier split")));
+  warning.set_remedy("remove the parts that the manifest does not name, or use an empty folder");
+  console.OnDiagnostic(warning);
+}
+
 Outcome RunConvert(const Command& command, const Engine& engine) {
   const std::string label = command.output_folder.empty() ? "" : command.model;
   Console console(command.quiet, command.verbose, label);
@@ -179,6 +194,7 @@ Outcome RunConvert(const Command& command, const Engine& engine) {
   outcome.seconds = console.seconds();
   if (report.ok()) {
     outcome.report = *std::move(report);
+    if (command.options.has_split()) WarnOfStaleParts(command, outcome.report, console);
     console.Remark(Describe(outcome.report, outcome.output, outcome.seconds, command.verbose,
                             console.palette()));
   } else {
@@ -294,11 +310,20 @@ ExitStatus Run(const std::vector<std::string>& arguments) {
   return kWrongUsage;
 }
 
+// Every file of a result stays open until all are whole, and a split may have thousands.
+void AllowManyOpenFiles() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 }  // namespace
 }  // namespace thaw::cli
 
 int main(int argc, char** argv) {
   thaw::cli::PrepareHeapForLargeGraphs();
+  thaw::cli::AllowManyOpenFiles();
   // A limit on file size then fails the write, with a message, instead of ending the process.
   std::signal(SIGXFSZ, SIG_IGN);
   thaw::StopCleanlyOnSignals(thaw::cli::Console::ClearBar);

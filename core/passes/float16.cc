@@ -35,19 +35,24 @@ bool IsTame(const OpDef& op) {
 }
 
 // Ops whose results are of moderate size, whatever their operands.
-bool Bounds(const OpDef& op) {
-  return IsAmong(op, {&op::kSigmoid, &op::kTanh, &op::kErf, &op::kHardSigmoid, &op::kSign,
-                      &op::kSin, &op::kCos, &op::kLog, &op::kSoftmax, &op::kStandardize,
-                      &op::kLayerNorm, &op::kInstanceNorm, &op::kGroupNorm, &op::kRmsNorm,
-                      &op::kL2Normalize, &op::kAttention, &op::kLstm, &op::kGru});
+bool Bounds(const Node& node) {
+  if (node.Is(op::kClip)) {
+    return node.attrs().Float("min") >= -kMaxOperand && node.attrs().Float("max") <= kMaxOperand;
+  }
+  return IsAmong(node.op(), {&op::kSigmoid, &op::kTanh, &op::kErf, &op::kHardSigmoid, &op::kSign,
+                             &op::kSin, &op::kCos, &op::kLog, &op::kSoftmax, &op::kStandardize,
+                             &op::kLayerNorm, &op::kInstanceNorm, &op::kGroupNorm, &op::kRmsNorm,
+                             &op::kL2Normalize, &op::kAttention, &op::kLstm, &op::kGru});
 }
 
 bool IsSquare(const Node& node) { return node.Is(op::kMul) && node.input(0) == node.input(1); }
 
 // Whether the results may pass float16's range where the operands do not.
 bool Grows(const Node& node) {
-  if (node.Is(op::kCast))
-    return IsInteger(node.input(0).dtype()) && SizeOf(node.input(0).dtype()) > 2;
+  if (node.Is(op::kCast)) {
+    const DType from = node.input(0).dtype();
+    return IsInteger(from) && (SizeOf(from) > 2 || from == DType::kUInt16);
+  }
   return IsSquare(node) ||
          IsAmong(node.op(), {&op::kExp, &op::kPow, &op::kSinh, &op::kCosh, &op::kReduceSum,
                              &op::kReduceProd, &op::kCumSum, &op::kRange});
@@ -66,12 +71,14 @@ Type Retyped(Value value, DType dtype) { return {dtype, value.shape()}; }
 
 class Narrowing {
  public:
-  Narrowing(Module& module, const Values& weights)
+  Narrowing(Module& module, std::span<const NarrowWeight> weights)
       : module_(module),
         order_(module.main().OrderedWithBodies()),
         fragility_(module),
         facts_(module.node_count()) {
-    for (const Value weight : weights) FactsOf(weight).is_weight = true;
+    for (const NarrowWeight& weight : weights) {
+      FactsOf(weight.value) = {.is_weight = true, .largest = weight.largest};
+    }
   }
 
   void Run() {
@@ -100,7 +107,7 @@ class Narrowing {
     bool is_wide = false;
     // It will be float16.
     bool is_narrow = false;
-    // For a float32 constant.
+    // For a float32 constant or a weight.
     float largest = 0;
   };
 
@@ -114,14 +121,41 @@ class Narrowing {
       facts.is_wide = facts.largest >= kFloat16Overflow;
       return;
     }
-    const bool takes_wide = std::ranges::any_of(
-        node.inputs(), [&](Value input) { return IsFloat32(input) && FactsOf(input).is_wide; });
+    const bool takes_wide = TakesWide(node);
+    const bool is_layer = IsLayer(node.op());
     // Trained weights bring their input back to a moderate size.
-    const bool has_weights = IsLayer(node.op()) && TakesWeight(node);
-    facts.is_wide = Grows(node) || (takes_wide && !has_weights && !Bounds(node.op()));
-    facts.is_narrow = !takes_wide && IsFloat32(node.output()) &&
+    const bool moderates = Bounds(node) || (is_layer && TakesWeight(node));
+    facts.is_wide = Grows(node) || (is_layer && Amplifies(node)) || (takes_wide && !moderates);
+    facts.is_narrow = !takes_wide && !facts.is_wide && IsFloat32(node.output()) &&
                       fragility_.NeedOf(node.output()) == Need::kNothing &&
                       (Leads(node) || Follows(node));
+  }
+
+  bool IsWide(Value value) {
+    if (value.dtype() != DType::kFloat32) return false;
+    while (IsCarried(value)) value = InitialValueOf(value);
+    return FactsOf(value).is_wide;
+  }
+
+  bool TakesWide(const Node& node) {
+    const auto any_is_wide = [&](const Values& values) {
+      return std::ranges::any_of(values, [&](Value value) { return IsWide(value); });
+    };
+    return any_is_wide(node.inputs()) || std::ranges::any_of(node.bodies(), [&](const Graph* body) {
+             return any_is_wide(body->results());
+           });
+  }
+
+  // Whether a layer's results may be far larger than its input. So they are where a unit such as a
+  // price has been folded into its weights, or where it sums products of two computed tensors.
+  bool Amplifies(const Node& layer) {
+    const auto is_large = [&](Value input) { return FactsOf(input).largest > kMaxOperand; };
+    const auto is_limited = [&](Value factor) {
+      return FactsOf(factor).is_weight || factor.constant() != nullptr ||
+             factor.producer(op::kSoftmax) != nullptr;
+    };
+    return std::ranges::any_of(layer.inputs(), is_large) ||
+           (!is_limited(layer.input(0)) && !is_limited(layer.input(1)));
   }
 
   bool TakesWeight(const Node& node) {
@@ -131,7 +165,11 @@ class Narrowing {
 
   // Whether the node is worth casting its operands for.
   bool Leads(const Node& node) {
-    return (IsLayer(node.op()) || node.Is(op::kGather)) && TakesWeight(node);
+    if (node.Is(op::kGather)) return TakesWeight(node);
+    // Weights that are all tiny were trained on a huge input.
+    return IsLayer(node.op()) && std::ranges::any_of(node.inputs(), [&](Value input) {
+             return FactsOf(input).is_weight && FactsOf(input).largest >= 1 / kMaxOperand;
+           });
   }
 
   // Whether the node's operands are float16 already, and it does no harm to stay there.
@@ -223,6 +261,8 @@ class Narrowing {
 
 bool SuitsFloat16(const OpDef& op) { return IsLayer(op) || IsLossless(op) || IsTame(op); }
 
-void ComputeInFloat16(Module& module, const Values& weights) { Narrowing(module, weights).Run(); }
+void ComputeInFloat16(Module& module, std::span<const NarrowWeight> weights) {
+  Narrowing(module, weights).Run();
+}
 
 }  // namespace thaw

@@ -1,6 +1,8 @@
 // Computing in float16 where that is safe.
 #pragma once
 
+#include <span>
+
 #include "core/ir/module.h"
 
 namespace thaw {
@@ -16,8 +18,14 @@ constexpr bool FitsFloat16(float largest) {
 // The ops that ComputeInFloat16 may give float16 operands, and those that they decompose into.
 bool SuitsFloat16(const OpDef& op);
 
-// Moves to float16 the layers that use these float32 weights, and the harmless ops that follow
+// A float32 value that is stored in fewer bytes.
+struct NarrowWeight {
+  Value value;
+  float largest;  // Of its magnitudes.
+};
+
+// Moves to float16 the layers that use these weights, and the harmless ops that follow
 // them. The ends of every graph stay float32. Leaves unused nodes behind.
-void ComputeInFloat16(Module& module, const Values& weights);
+void ComputeInFloat16(Module& module, std::span<const NarrowWeight> weights);
 
 }  // namespace thaw

@@ -20,6 +20,16 @@ bool OnlyMovesElements(const OpDef& op) {
                       &op::kSpaceToDepth, &op::kDepthToSpace});
 }
 
+bool IsCarried(Value value) {
+  return value.node().Is(op::kParameter) && value.node().graph().owner() != nullptr;
+}
+
+Value InitialValueOf(Value variable) {
+  const Graph& body = variable.node().graph();
+  const auto position = std::ranges::find(body.parameters(), variable) - body.parameters().begin();
+  return body.owner()->input(static_cast<int>(position) + 1);
+}
+
 Fragility::Fragility(const Module& module) : needs_(module.node_count()) {
   const std::vector<Node*> order = module.main().OrderedWithBodies();
   for (auto next = order.rbegin(); next != order.rend(); ++next) {
@@ -37,11 +47,7 @@ void Fragility::Raise(Value value, Need need) {
   Need& known = needs_[value.node().id()];
   if (need <= known) return;
   known = need;
-  // A carried variable starts as an operand of its loop.
-  const Graph& graph = value.node().graph();
-  if (!value.node().Is(op::kParameter) || graph.owner() == nullptr) return;
-  const auto position = std::ranges::find(graph.parameters(), value) - graph.parameters().begin();
-  Raise(graph.owner()->input(static_cast<int>(position) + 1), need);
+  if (IsCarried(value)) Raise(InitialValueOf(value), need);
 }
 
 Need Fragility::NeedOfOperand(const Node& node, int operand) const {

@@ -34,6 +34,10 @@ class Fragility {
   std::vector<Need> needs_;  // By node id.
 };
 
+// Whether a float is a variable that a loop carries, as its body takes it; and what that starts as.
+bool IsCarried(Value value);
+Value InitialValueOf(Value variable);
+
 bool IsAmong(const OpDef& op, std::initializer_list<const OpDef*> ops);
 // Whether each element of the results is an element of an operand.
 bool OnlyMovesElements(const OpDef& op);

@@ -65,7 +65,8 @@ void Report(const LayerWeight& weight, Severity severity, const std::string& fau
        .code = Code::kOutOfRange,
        .message = Cat("the weight ", weight.value.type(), " ", fault),
        .remedy = severity == Severity::kError
-                     ? "rescale the weight in the model, or convert without --precision"
+                     ? "convert without --precision; or, if the size comes from a scale after the "
+                       "layer, with --disable-pass weights"
                      : "the result is right, but larger than it could be; check the weight"}));
 }
 
@@ -84,8 +85,8 @@ void AdaptToLoader(LayerWeight& weight) {
 }
 
 // Gives what takes the weight's place, if layers may compute with that in float16.
-Value ShrinkWeight(const LayerWeight& weight, std::vector<float> magnitudes,
-                   const ShrinkOptions& options) {
+std::optional<NarrowWeight> ShrinkWeight(const LayerWeight& weight, std::vector<float> magnitudes,
+                                         const ShrinkOptions& options) {
   if (!std::ranges::all_of(magnitudes, [](float value) { return std::isfinite(value); })) {
     Report(weight, Severity::kWarning, "holds NaN or infinity, and stays float32");
     return {};
@@ -114,7 +115,8 @@ Value ShrinkWeight(const LayerWeight& weight, std::vector<float> magnitudes,
       options.only_storage ? Constant(module, compact) : Decoded(module, compact, scales);
   weight.value.ReplaceUsesWith(shrunk);
   // Casting a whole table would cost more than the lookup.
-  return FitsFloat16(largest) && !(is_int8 && weight.is_table) ? shrunk : Value();
+  if (!FitsFloat16(largest) || (is_int8 && weight.is_table)) return {};
+  return NarrowWeight{shrunk, largest};
 }
 
 }  // namespace
@@ -133,10 +135,10 @@ void Shrink(Module& module, const ShrinkOptions& options) {
   }
   std::vector<std::vector<float>> magnitudes = LargestMagnitudes(channels, options.threads);
 
-  Values narrow_weights;
+  std::vector<NarrowWeight> narrow_weights;
   for (size_t i = 0; i < weights.size(); ++i) {
-    const Value shrunk = ShrinkWeight(weights[i], std::move(magnitudes[i]), options);
-    if (shrunk) narrow_weights.push_back(shrunk);
+    const auto shrunk = ShrinkWeight(weights[i], std::move(magnitudes[i]), options);
+    if (shrunk) narrow_weights.push_back(*shrunk);
   }
   if (options.float16 && !options.only_storage) ComputeInFloat16(module, narrow_weights);
   module.main().Sweep();

@@ -360,8 +360,9 @@ Values Importer::Translate(const FlowNode& node, const Values& inputs) {
       Refuse(Code::kUnsupportedOp, node.translator->limits, node.translator->remedy);
     }
   }
-  const bool follows_refusal = std::any_of(
-      inputs.begin(), inputs.end(), [](Value input) { return input.dtype() == DType::kUnknown; });
+  const bool follows_refusal = std::ranges::any_of(inputs, [&](Value input) {
+    return input.dtype() == DType::kUnknown || resources_.UnknownContentOf(input);
+  });
   if (follows_refusal && (custom != nullptr || !node.translator->takes_unknown)) {
     return Untranslated(node, inputs, std::nullopt);
   }
@@ -383,9 +384,10 @@ Values Importer::Untranslated(const FlowNode& node, const Values& inputs,
                Cat("which variable or table '", node.def->name, "' writes is decided at run time"));
       }
       operands.push_back(input);
-    } else if (MayWrite(node.def->op, resource->kind)) {
-      written.push_back(input);
+      continue;
     }
+    if (const Value content = resources_.UnknownContentOf(input)) operands.push_back(content);
+    if (MayWrite(node.def->op, resource->kind)) written.push_back(input);
   }
   Types types(std::max(node.output_count, 1));
   // What follows a placeholder that is not fed can still be checked, and cut.

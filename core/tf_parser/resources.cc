@@ -121,6 +121,13 @@ Value Resources::Dereferenced(Value value) {
   return is_reference ? Read(value)[0] : value;
 }
 
+Value Resources::UnknownContentOf(Value value) const {
+  const auto written = Find(value) == nullptr ? writes_.end() : writes_.find(IndexOf(value));
+  if (written == writes_.end()) return {};
+  const auto unknown = std::ranges::find(written->second, DType::kUnknown, &Value::dtype);
+  return unknown == written->second.end() ? Value() : *unknown;
+}
+
 void Resources::AppendState(const std::vector<int>& resources, Values& values) {
   for (const int index : resources) {
     const Values state = Read(all_[index].handle);

@@ -56,6 +56,8 @@ class Resources {
   bool IsInitialized(Value handle);
   // The variable's value if `value` is a reference, else `value`.
   Value Dereferenced(Value value);
+  // If `value` is the handle of a resource that a refused node has written: that node's result.
+  Value UnknownContentOf(Value value) const;
 
   // If and While of core/ir/ops/control.h, which also carry what the bodies write.
   Values Branch(Value condition, absl::FunctionRef<Values()> build_then,

@@ -260,6 +260,58 @@ def test_fragile_ops_stay_float32(model, name):
     assert np.abs(model.run(output) - model.want).max() < 4e-3 * np.abs(model.want).max()
 
 
+def gram_matrix(x):
+    features = tf.nn.relu(x @ noise(128, 32)) * 100
+    return tf.matmul(features, features, transpose_a=True) @ noise(32, 32)
+
+
+def carried_exponential(x):
+    kernel = tf.constant(noise(128, 128) / 8)
+    start = (0, tf.exp(x + 12))
+    return tf.while_loop(lambda i, _: i < 2, lambda i, y: (i + 1, y @ kernel), start)[1]
+
+
+def exponential_from_a_branch(x):
+    return tf.cond(tf.reduce_max(x) > 0, lambda: tf.exp(x + 12), lambda: x) @ noise(128, 32)
+
+
+def normalised_features(x):
+    y = tf.nn.max_pool2d(x, 2, 1, "SAME") / UNITS
+    return tf.nn.conv2d(y, noise(3, 3, 32, 256), 1, "SAME")
+
+
+UNITS = np.float32([1, 1e6] * 16)
+# Models with values that float16 cannot hold, and their inputs.
+HUGE = {
+    "price": (lambda x: (x @ noise(128, 32)) * 5e4 + 3e5, ROWS),
+    "gram_matrix": (gram_matrix, ROWS),
+    "loop": (carried_exponential, ROWS),
+    "branch": (exponential_from_a_branch, ROWS),
+    "normalised_features": (normalised_features, IMAGE * UNITS),
+    "raw_features": (lambda x: x @ (noise(128, 32) / 1e4), ROWS * np.float32(1e5)),
+    "uint16": (lambda x: tf.cast(x, "float32") @ noise(8, 8), np.full([2, 8], 65535, "uint16")),
+}
+
+
+@pytest.mark.parametrize("name", HUGE)
+def test_values_that_the_model_shows_to_be_huge_do_not_overflow(model, tmp_path, name):
+    """ONNX Runtime's CPU provider hides some overflows, so thaw's evaluator judges too."""
+    function, x = HUGE[name]
+    model = model(function, x)
+    np.savez(tmp_path / "x.npz", x=x)
+    output = model.convert(*FP16, "--verify-data", tmp_path / "x.npz")
+    bound = 4e-3 * np.abs(model.want).max()
+    assert np.abs(model.run(output) - model.want).max() < bound
+    assert float(model.report["verified_outputs"][0]["costs"][0]["error"]) < bound
+
+
+@pytest.mark.parametrize("suffix", RUNTIMES)
+def test_features_in_different_units_all_keep_their_weights(model, suffix):
+    model = model(normalised_features, IMAGE * UNITS)
+    for flags, _, tolerance in STEPS.values():
+        assert model.error(model.convert(*flags, suffix=suffix)) < tolerance
+
+
 def test_numbers_that_become_indices_are_not_rounded(model):
     table = np.arange(4096 * 8, dtype="float32").reshape(-1, 8)
     model = model(lambda ids: tf.cast(tf.gather(table, ids), tf.int32), IDS)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import resource
 
 import numpy as np
 import pytest
@@ -107,6 +108,30 @@ def test_at_a_tensor_with_a_skip_connection(split):
 @pytest.mark.parametrize(("scope", "count"), [("block_1", 3), ("block_*", 4), ("block_0/", 2)])
 def test_by_scope(split, scope, count):
     assert len(split.check(graph_of(three_blocks), "--scope", scope)) == count
+
+
+def test_parts_of_an_earlier_split_are_pointed_out(split):
+    graph = graph_of(three_blocks)
+    split.check(graph, "--scope", "block_*", "--external-data")
+    assert not split.warnings
+    split.check(graph, "--at", "block_1/out", "--external-data")
+    assert "'m.part2.onnx' and " in split.warnings and "earlier split" in split.warnings
+    assert (split.folder / "m.part2.onnx").exists()
+
+
+def test_more_parts_than_a_shell_lets_files_be_open(split):
+    graph = graph_of(lambda x: x)
+    for i in range(1100):
+        graph.node.add(name=f"step_{i}", op="Sin", input=[f"step_{i - 1}" if i else "x"])
+    graph.node[1].input[0] = "step_1099"
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
+    try:
+        done = split.run(graph, "--scope", "step_*")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert done.returncode == 0, done.stderr
+    assert len(list(split.folder.glob("m.part*"))) == 1100
 
 
 def test_renamed_ends_are_verified_and_connected(split):

@@ -99,8 +99,7 @@ class Emitter {
 // A node is lowered by the first of these that applies:
 //   1. `lower`, if the opset is late enough and `types` has the node's type;
 //   2. the same in a type that holds every value, between casts;
-//   3. `otherwise`, or else the op's own decomposition;
-//   4. the same as 1 in float32, for float64 under --allow-float32.
+//   3. `otherwise`, or else the op's own decomposition.
 struct Lowering {
   const OpDef* op;
   // In place of `lower`: the ONNX op that takes the same operands, and no attributes.

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/base/diagnostic.h"
 #include "core/base/text.h"
 #include "core/ir/module.h"
 #include "core/targets/onnx/target.h"
@@ -17,8 +18,7 @@ bool TakesType(const Lowering& lowering, DType dtype, const TargetOptions& optio
 
 }  // namespace
 
-Values LowerNode(const Node& node, const Lowering* lowering, Emitter& onnx, bool allow_float32,
-                 Diagnostics& warnings) {
+Values LowerNode(const Node& node, const Lowering* lowering, Emitter& onnx) {
   const OpDef& op = node.op();
   if (op.decompose != nullptr && (lowering == nullptr || onnx.opset() < lowering->since)) {
     return op.decompose(node);
@@ -43,17 +43,8 @@ Values LowerNode(const Node& node, const Lowering* lowering, Emitter& onnx, bool
   }
   if (op.decompose != nullptr) return op.decompose(node);
 
-  const std::string lack = Cat("ONNX Runtime has no ", op.name, " for ", dtype);
-  if (dtype != DType::kFloat64 || !lowering->types.Has(DType::kFloat32)) {
-    Refuse(Code::kUnsupportedByTarget, lack, "cast the operands to another type in the model");
-  }
-  if (!allow_float32) {
-    Refuse(Code::kUnsupportedByTarget, lack, "pass --allow-float32 to compute it in float32");
-  }
-  warnings.push_back(node.module().About(node, {.severity = Severity::kWarning,
-                                                .code = Code::kApproximated,
-                                                .message = Cat(lack, "; computed in float32")}));
-  return ComputeIn(DType::kFloat32, node, typed, lowering->nature);
+  Refuse(Code::kUnsupportedByTarget, Cat("ONNX Runtime has no ", op.name, " for ", dtype),
+         "cast the operands to another type in the model");
 }
 
 }  // namespace thaw::onnx

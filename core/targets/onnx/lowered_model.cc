@@ -81,8 +81,7 @@ class Walk : public LoweringWalk {
     Emitter onnx(node, options_, model_.opset, model_.domains);
     if (node.Is(op::kConstant)) return LowerConstant(node.output(), onnx);
     const auto found = lowerings_.find(&node.op());
-    return LowerNode(node, found == lowerings_.end() ? nullptr : found->second, onnx,
-                     options_.allow_float32, findings());
+    return LowerNode(node, found == lowerings_.end() ? nullptr : found->second, onnx);
   }
 
   Values LowerConstant(Value value, Emitter& onnx) {

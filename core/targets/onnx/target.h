@@ -17,7 +17,6 @@ struct TargetOptions {
   // 0 for kDefaultOpset, or the lowest later one that the model needs.
   int opset = 0;
   bool external_data = false;
-  bool allow_float32 = false;
   // Ops that stay float16 where the runtime has only a float32 kernel, which it then casts around.
   bool (*stays_float16)(const OpDef& op) = nullptr;
   std::vector<std::string> extra_domains;

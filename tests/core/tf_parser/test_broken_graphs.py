@@ -190,3 +190,46 @@ def test_a_fused_padded_convolution_takes_one_image_as_its_kernel_does(thaw):
     with pytest.raises(Exception, match="cannot be reshaped"):
         converted.run({"x:0": images})
     assert "reads the first alone" in thaw.refusal(graph, "--inputs", "x:0[2,4,4,1]")
+
+
+STEP = {"alpha": 0.5, "l1": 0.1, "l2": 0.2}
+
+
+def reference_after_refused_update(x):
+    variable = tf.raw_ops.VariableV2(shape=[2], dtype=tf.float32)
+    start = tf.raw_ops.Assign(ref=variable, value=x)
+    return variable, tf.raw_ops.ApplyProximalGradientDescent(var=start, delta=x, **STEP)
+
+
+def resource_after_refused_update(x):
+    variable = tf.raw_ops.VarHandleOp(shape=[2], dtype=tf.float32)
+    with tf.control_dependencies([tf.raw_ops.AssignVariableOp(resource=variable, value=x)]):
+        update = tf.raw_ops.ResourceApplyProximalGradientDescent(var=variable, delta=x, **STEP)
+    return variable, update
+
+
+def read_after_adding(variable, x):
+    with tf.control_dependencies([tf.raw_ops.AssignAddVariableOp(resource=variable, value=x)]):
+        return tf.raw_ops.ReadVariableOp(resource=variable, dtype=tf.float32)
+
+
+@pytest.mark.parametrize(
+    ("update", "read"),
+    [
+        (reference_after_refused_update, tf.multiply),
+        (reference_after_refused_update, lambda v, x: tf.raw_ops.AssignAdd(ref=v, value=x)),
+        (resource_after_refused_update, read_after_adding),
+        (
+            resource_after_refused_update,
+            lambda v, x: x * tf.raw_ops.ResourceGather(resource=v, indices=1, dtype=tf.float32),
+        ),
+    ],
+)
+def test_a_refused_update_is_blamed_and_not_its_reader(thaw, update, read):
+    with tf.Graph().as_default() as graph:
+        x = tf.compat.v1.placeholder(tf.float32, [2], "x")
+        variable, step = update(x)
+        with tf.control_dependencies([step]):
+            tf.identity(read(variable, x), "y")
+    refusal = thaw.refusal(graph, "--outputs", "y", "--reset-state")
+    assert refusal.count("error:") == 1 and "ProximalGradientDescent" in refusal, refusal

@@ -164,7 +164,6 @@ std::optional<Bytes> AsBytes(Value x) {
 Values ConvWithoutKernel(const Node& node, Emitter& onnx) {
   const Ints kernel = KernelOf(node);
   const Window window = WindowOf(node);
-  if (Contains(kernel, -1)) return {};
   if (node.output().dtype() == DType::kInt32 && node.input_count() == 2 &&
       !SkipsElements(kernel, window)) {
     const std::optional<Bytes> x = AsBytes(node.input(0));
@@ -178,8 +177,7 @@ Values ConvWithoutKernel(const Node& node, Emitter& onnx) {
 }
 
 template <Value (*kBuild)(const Node&)>
-Values WithStaticKernel(const Node& node, Emitter& /*onnx*/) {
-  if (Contains(KernelOf(node), -1)) return {};
+Values BuiltBy(const Node& node, Emitter& /*onnx*/) {
   return {kBuild(node)};
 }
 
@@ -189,16 +187,16 @@ constexpr Lowering kTable[] = {
     {.op = &op::kConvTranspose,
      .lower = LowerConvTranspose,
      .types = kF32,
-     .otherwise = WithStaticKernel<ConvTransposeByConv>},
+     .otherwise = BuiltBy<ConvTransposeByConv>},
     {.op = &op::kMaxPool,
      .lower = LowerMaxPool,
      .types = kF32F64,
      .nature = Nature::kOrders,
-     .otherwise = WithStaticKernel<MaxPoolBySlices>},
+     .otherwise = BuiltBy<MaxPoolBySlices>},
     {.op = &op::kAvgPool,
      .lower = LowerAvgPool,
      .types = kF32,
-     .otherwise = WithStaticKernel<AvgPoolBySlices>},
+     .otherwise = BuiltBy<AvgPoolBySlices>},
 };
 
 }  // namespace

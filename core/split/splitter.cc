@@ -1,18 +1,22 @@
-#include "core/split.h"
+#include "core/split/splitter.h"
 
 #include <algorithm>
 #include <iterator>
 #include <utility>
 
 #include "core/base/text.h"
-#include "core/graph_def_part.h"
 #include "core/ir/ops/control.h"
 #include "core/passes/parts.h"
 #include "core/passes/scopes.h"
-#include "core/report.h"
+#include "core/passes/split_complex.h"
+#include "core/report/messages.h"
+#include "core/split/graph_def_part.h"
 
 namespace thaw {
 namespace {
+
+// How often a model is planned anew, to leave more of it to TensorFlow.
+constexpr int kMaxRounds = 100;
 
 bool IsForeignNode(const Node* node) { return tf::Handover::IsForeign(*node); }
 
@@ -137,8 +141,15 @@ Splitter::Splitter(const v1::ConvertOptions& options)
 
 tf::Handover* Splitter::handover() { return split_.around_unsupported() ? &handover_ : nullptr; }
 
-void Splitter::Divide(const tf::Imported& imported, const std::function<void(Module&)>& optimize,
-                      Diagnostics& diagnostics) {
+void Splitter::Divide(const tf::Imported& imported, const std::vector<std::string>& own_input_names,
+                      const std::function<void(Module&)>& optimize, Diagnostics& diagnostics) {
+  input_names_.clear();
+  for (size_t i = 0; i < own_input_names.size(); ++i) {
+    input_names_[own_input_names[i]] = imported.module->input_names[i];
+  }
+  output_names_ = imported.module->output_names;
+  droppable_inputs_ = {imported.droppable_inputs.begin(), imported.droppable_inputs.end()};
+
   const std::vector<Region> regions = ChooseParts(imported, split_, handover_, diagnostics);
   parts_.clear();
   const auto is_error = [](const Diagnostic& found) { return found.severity == Severity::kError; };
@@ -153,22 +164,48 @@ void Splitter::Divide(const tf::Imported& imported, const std::function<void(Mod
                  [](const Module& a, const Module& b) { return IsForeign(a) == IsForeign(b); });
 }
 
-std::unique_ptr<Module> Splitter::Joined(const Module& whole) const {
-  const auto is_foreign = [](const auto& part) { return IsForeign(*part); };
-  return std::any_of(parts_.begin(), parts_.end(), is_foreign) ? nullptr : JoinParts(parts_, whole);
+std::unique_ptr<Module> Splitter::Joined(std::unique_ptr<Module> read) const {
+  if (std::ranges::any_of(parts_, [](const auto& part) { return IsForeign(*part); })) {
+    Refuse(Code::kInvalidOption, "the parts that are left to TensorFlow cannot be verified",
+           "leave --verify out");
+  }
+  SplitComplex(*read);
+  // The parts connect by the new names, and verifying goes by the model's own.
+  const std::vector<std::string> inputs = read->input_names;
+  const std::vector<std::string> outputs = std::exchange(read->output_names, output_names_);
+  for (std::string& name : read->input_names) {
+    const auto renamed = input_names_.find(name);
+    name = renamed == input_names_.end() ? "" : renamed->second;
+  }
+  std::unique_ptr<Module> joined = JoinParts(parts_, *read);
+  joined->input_names = inputs;
+  joined->output_names = outputs;
+  return joined;
 }
 
-bool Splitter::Takes(const std::string& input) const {
-  return std::any_of(parts_.begin(), parts_.end(), [&](const auto& part) {
-    return std::count(part->input_names.begin(), part->input_names.end(), input) > 0;
-  });
+bool Splitter::LeaveToTensorFlow(const Diagnostics& diagnostics) {
+  return split_.around_unsupported() && ++rounds_ < kMaxRounds && handover_.Take(diagnostics);
+}
+
+void Splitter::DropUnusedInputs(v1::Report& report) const {
+  std::set<std::string_view> unused;
+  for (const auto& [own_name, name] : input_names_) {
+    if (droppable_inputs_.contains(own_name)) unused.insert(name);
+  }
+  for (const std::unique_ptr<Module>& part : parts_) {
+    for (const std::string& name : part->input_names) unused.erase(name);
+  }
+  auto& inputs = *report.mutable_inputs();
+  const auto is_unused = [&](const v1::TensorInfo& input) { return unused.contains(input.name()); };
+  inputs.erase(std::remove_if(inputs.begin(), inputs.end(), is_unused), inputs.end());
 }
 
 Plan Splitter::Lower(const Target& target, const Lowering& lower, const tf::GraphDef& source,
                      v1::Report& report, Diagnostics& diagnostics) {
+  DropUnusedInputs(report);
   Manifest manifest = manifest_;
   Plan plan;
-  plan.files.push_back({file_name()});
+  plan.files.push_back({manifest.file_name()});
   std::vector<std::string> optional_inputs;
   for (const std::unique_ptr<Module>& part : parts_) {
     const bool is_foreign = IsForeign(*part);

@@ -1,4 +1,4 @@
-#include "core/report_details.h"
+#include "core/report/details.h"
 
 #include <algorithm>
 #include <functional>

@@ -1,4 +1,4 @@
-#include "core/scope_groups.h"
+#include "core/report/scope_groups.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include "core/report.h"
+#include "core/report/messages.h"
 
 #include <algorithm>
 #include <set>

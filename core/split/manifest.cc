@@ -1,4 +1,4 @@
-#include "core/manifest.h"
+#include "core/split/manifest.h"
 
 #include <algorithm>
 #include <map>

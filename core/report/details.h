@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "core/report.h"
-#include "core/scope_groups.h"
+#include "core/report/messages.h"
+#include "core/report/scope_groups.h"
 
 namespace thaw {
 

@@ -1,4 +1,4 @@
-#include "core/graph_def_part.h"
+#include "core/split/graph_def_part.h"
 
 #include <algorithm>
 #include <map>
