@@ -69,7 +69,7 @@ LoweringWalk::State& LoweringWalk::StateOf(const Node& node) {
 Values LoweringWalk::Needs(const Node& node) {
   if (!StateOf(node).replacements.empty()) return StateOf(node).replacements;
   Values needs = node.inputs();
-  for (const Graph* body : OwnerOfBodies(node).bodies()) {
+  for (const Graph* body : OwnerOfBodies(node)->bodies()) {
     const Values& results = body->results();
     needs.insert(needs.end(), results.begin(), results.end());
   }

@@ -25,7 +25,7 @@ class LoweringWalk {
   // Called for each node that stays or was refused, once all that it needs is lowered.
   virtual void Keep(Node& node) = 0;
   // The node whose bodies `node` runs.
-  virtual const Node& OwnerOfBodies(const Node& node) const { return node; }
+  virtual const Node* OwnerOfBodies(const Node& node) const { return &node; }
 
   // Lowers all that `root` needs, and gives what stands for it.
   Value Visit(Value root);

@@ -72,9 +72,9 @@ class Walk : public LoweringWalk {
     return onnx.Emit("SequenceErase", {longer}, {}, type);
   }
 
-  const Node& OwnerOfBodies(const Node& node) const override {
+  const Node* OwnerOfBodies(const Node& node) const override {
     const bool has_taken_them = node.Is(kOnnxNode) && node.attrs().Has("_bodies");
-    return has_taken_them ? module().node(node.attrs().Int("_bodies")) : node;
+    return has_taken_them ? &module().node(node.attrs().Int("_bodies")) : &node;
   }
 
   Values Replacements(const Node& node) override {
@@ -118,7 +118,7 @@ class Walk : public LoweringWalk {
     const bool is_own = node.Is(kOnnxNode);
     for (int i = 0; is_own && i < node.input_count(); ++i) node.SetInput(i, Final(node.input(i)));
     // Also those of a node that was passed over, for their own findings.
-    for (Graph* body : OwnerOfBodies(node).bodies()) LowerGraph(*body);
+    for (Graph* body : OwnerOfBodies(node)->bodies()) LowerGraph(*body);
     if (is_own) model_.graphs[&node.graph()].nodes.push_back(&node);
   }
 
