@@ -35,8 +35,8 @@ LARGE_INTEGERS = (2**24 + 1, 2**31, 2**32 + 1, 2**53 + 1, 2**53 + 2, 2**63)
 class Draw:
     """Draws for one graph, and records what the harness needs to run it. Bounds are inclusive.
 
-    A `portable` graph keeps to what every format takes: it has an input, which is not empty, and
-    PORTABLE_TYPES where there is a choice.
+    A `portable` graph keeps to what every format takes: where there is a choice, it has an
+    input, no size of 0, and PORTABLE_TYPES.
     """
 
     def __init__(self, op, seed, portable=False):

@@ -22,16 +22,17 @@ PAGE = """\
 
 <!-- Written by `python -m tests.ops.op_docs` from core/tf_parser/ops and the suite. -->
 
-thaw converts {count} ops to ONNX, and {mslite_count} of them to MindSpore Lite. Some, such as Identity and the
-ops of control flow and variables, are consumed and leave no node of their own. Each has a case in the
+thaw converts {count} ops to ONNX, and {mslite_count} of them to MindSpore Lite.
+Some, such as Identity and the ops of control flow and variables, are consumed and leave no node of
+their own. Each has a case in the
 [differential suite](../tests/ops/README.md). Any other op is refused, unless `--custom-ops` passes
 it through.
 
 These limits hold for all ops:
 
 - An op that needs an input's rank is refused while that is unknown; `--inputs` can give it.
-- Where ONNX Runtime cannot compute an op in float64, it is refused unless `--allow-float32` is
-  given. Any other type or opset in which the runtime cannot compute it exactly is refused.
+- A type or opset in which ONNX Runtime cannot compute an op exactly is refused. Float64 stays
+  float64.
 - A complex input or output gains a last axis of 2.
 - MindSpore Lite computes in float32 and int32, and has [further limits](mslite.md).
 
@@ -63,9 +64,9 @@ differ from TensorFlow's.
 
 ## For ONNX only
 
-Every other op above passes a graph of the suite in MindSpore Lite 2.0.0. These pass none.
-Most need strings or 64 bits; `--allow-float32` approximates those that
-need only float64.
+Every other op above passes a graph of the suite in MindSpore Lite 2.0.0. These pass none: most
+need strings or 64 bits, and a few give an output that may be empty. `--allow-float32` approximates
+those that need float64 only within.
 
 {onnx_only}
 

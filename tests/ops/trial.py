@@ -44,7 +44,7 @@ class Outcome:
     verdict: str
     detail: str = ""
     inputs: str = ""
-    # What it took: "--allow-float32", "ranks given"; or "not evaluated", for want of a kernel.
+    # What it took: "ranks given"; or "not evaluated", for want of a kernel.
     notes: list = field(default_factory=list)
 
 
@@ -116,7 +116,6 @@ class _Comparison:
 
     # Whether a graph that must be refused may be so for another reason than the case's.
     MAY_REFUSE_OTHERWISE = False
-    ALLOWS_FLOAT32 = True
 
     def __init__(self, case, sample, folder, notes, kept):
         self.case, self.sample, self.folder, self.notes, self.kept = (
@@ -151,7 +150,7 @@ class _Comparison:
             (self.folder / "values.txt").write_text("".join(f"{k} = {x!r}\n" for k, x in arrays))
 
     def _convert(self, flags):
-        """The refusal, or "". Follows the two remedies that a user would."""
+        """The refusal, or "". Gives ranks where it is asked to, as a user would."""
         self.model_file.unlink(missing_ok=True)
         arguments = ["convert", self.graph_file, "-o", self.model_file, *flags]
         arguments += ["--outputs", ",".join(self.sample.wanted)]
@@ -171,9 +170,6 @@ class _Comparison:
         if "[unknown-rank]" in message and self._give_ranks():
             self.notes.append("ranks given")
             return self._convert(flags)
-        if self.ALLOWS_FLOAT32 and "--allow-float32" in message and "--allow-float32" not in flags:
-            self.notes.append("--allow-float32")
-            return self._convert([*flags, "--allow-float32"])
         return message
 
     def _give_ranks(self):
@@ -191,7 +187,7 @@ class _Comparison:
         ]
         return self.inputs != before
 
-    def _compare(self, who, outputs, as_float32=False):
+    def _compare(self, who, outputs):
         wanted, draw = self.sample.wanted, self.sample.draw
         if draw.checker:
             try:
@@ -204,8 +200,7 @@ class _Comparison:
             scale = 1
             if self.case.accumulates:
                 scale = max(1, largest_finite(want, *self.feeds.values(), *draw.constants))
-            options = {"tolerance": self.case.tolerance, "scale": scale, "as_float32": as_float32}
-            if how := difference(got, want, **options):
+            if how := difference(got, want, tolerance=self.case.tolerance, scale=scale):
                 raise Failure("wrong", f"{who} {name} {how}")
 
 
@@ -249,14 +244,12 @@ class _OnnxComparison(_Comparison):
             raise Failure("invalid", _without_source_locations(str(error))) from None
         if list(outputs) != list(self.sample.wanted):
             raise Failure("invalid", f"the outputs are {list(outputs)}")
-        self._compare("ONNX", list(outputs.values()), as_float32="--allow-float32" in self.notes)
+        self._compare("ONNX", list(outputs.values()))
 
 
 class _MsliteComparison(_Comparison):
     EXTENSION = ".ms"
     MAY_REFUSE_OTHERWISE = True
-    # The flag rounds the whole graph here, not one op, so no tolerance follows from it.
-    ALLOWS_FLOAT32 = False
 
     def run(self, trial):
         if not self.feeds:

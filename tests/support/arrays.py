@@ -40,11 +40,10 @@ def largest_finite(*arrays):
     return max((x[np.isfinite(x)].max(initial=0) for x in floats), default=0)
 
 
-def difference(got, want, *, tolerance=1, scale=1, as_float32=False):
+def difference(got, want, *, tolerance=1, scale=1):
     """How `got` differs from `want`, or "".
 
-    `tolerance` multiplies both of TOLERANCES, and `scale` the absolute one. `as_float32` judges
-    float64 as if it were float32.
+    `tolerance` multiplies both of TOLERANCES, and `scale` the absolute one.
     """
     is_complex = plain(want).dtype.kind == "c"
     got, want = as_onnx(got), as_onnx(want)
@@ -53,9 +52,6 @@ def difference(got, want, *, tolerance=1, scale=1, as_float32=False):
     with np.errstate(all="ignore"):
         same = np.asarray(got == want)
         if is_float(want.dtype):
-            if as_float32 and want.dtype == "float64":
-                got, want = got.astype("float32"), want.astype("float32")
-                tolerance = max(tolerance, 1)
             relative, absolute = TOLERANCES[want.dtype]
             a, b = got.astype("float64"), want.astype("float64")
             size = np.hypot(b[..., :1], b[..., 1:]) if is_complex else np.abs(b)

@@ -65,7 +65,7 @@ FOR_FLOATS = (
 )
 
 
-@case(accumulates=True, weight=6)
+@case(also="Where", accumulates=True, weight=6)
 def of_selected_rows(d):
     dtype, count = d.dtype(tf.float32, tf.int32), d.int(1, 6)
     rows = d.input(d.values(dtype, [count, 3, 4], -4, 4), static=[1, 2])
