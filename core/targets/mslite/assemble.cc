@@ -17,6 +17,9 @@ namespace {
 
 // Some kernels edit their small operands, so each use has its own.
 constexpr int64_t kMinSharedElements = 65;
+// Of all subgraphs together. Many loops whose results are all used at the end need the square of
+// their number.
+constexpr size_t kMaxPassedValues = 1 << 20;
 
 // Primitives whose result may share the memory of their operand.
 constexpr std::string_view kViews[] = {"ExpandDims", "ReduceFusion", "Reshape",   "SliceFusion",
@@ -34,6 +37,41 @@ Values Union(Values first, const Values& second) {
 Values Joined(Values first, const Values& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+bool HasBodies(const Node& node) { return !node.bodies().empty(); }
+
+// The graph cut at each If and While. A node that needs none of them runs just before the first
+// that needs it, so that its results need not pass through the earlier ones.
+std::vector<Segment> SegmentsOf(const Graph& graph) {
+  const Dataflow flow(graph);
+  const auto is_exit = [](const Node* node) { return HasBodies(*node); };
+  if (std::ranges::count_if(flow.nodes(), is_exit) < 2) return flow.Segments(HasBodies);
+
+  // How many exits each node comes after.
+  constexpr size_t kAnywhere = SIZE_MAX;
+  absl::flat_hash_map<const Node*, size_t> places;
+  const auto is_placed = [&](Value value) {
+    const auto place = places.find(&value.node());
+    return place != places.end() && place->second != kAnywhere;
+  };
+  size_t passed = 0;
+  for (const Node* node : flow.nodes()) {
+    const bool stays = is_exit(node) || std::ranges::any_of(flow.OperandsOf(*node), is_placed);
+    places[node] = stays ? passed : kAnywhere;
+    if (is_exit(node)) ++passed;
+  }
+  Region nodes = flow.nodes();
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    for (const Value operand : flow.OperandsOf(**node)) {
+      const auto place = places.find(&operand.node());
+      if (place != places.end()) place->second = std::min(place->second, places.at(*node));
+    }
+  }
+  std::ranges::stable_sort(
+      nodes, {}, [&](const Node* node) { return std::pair(places.at(node), HasBodies(*node)); });
+  return Dataflow(nodes, graph.results(), [&](const Node& node) { return flow.OperandsOf(node); })
+      .Segments(HasBodies);
 }
 
 // Names how the kernel rearranges that operand, if it is constant; empty if it does not. The
@@ -223,8 +261,7 @@ class Assembler {
 
   // Leaves the current subgraph at the graph's end, with its results and `kept` at hand.
   void AddGraph(const Graph& graph, const Values& kept) {
-    const auto has_bodies = [](const Node& node) { return !node.bodies().empty(); };
-    for (const Segment& segment : Dataflow(graph).Segments(has_bodies)) {
+    for (const Segment& segment : SegmentsOf(graph)) {
       for (const Node* node : segment.nodes) AddNode(*node);
       if (segment.exit == nullptr) return;
       const Values live = Union(segment.live, kept);
@@ -271,6 +308,13 @@ class Assembler {
 
   // Makes `subgraph` the current one.
   void Enter(uint32_t subgraph, const Values& parameters) {
+    passed_values_ += parameters.size();
+    if (passed_values_ > kMaxPassedValues) {
+      Refuse(Code::kLimitExceeded,
+             Cat("more than ", kMaxPassedValues,
+                 " values would pass through branches and loops that do not use them"),
+             "convert the model in parts, with 'thaw split'");
+    }
     current_ = subgraph;
     Indices& inputs = program_.subgraphs[subgraph].inputs;
     inputs.push_back(AddSlot({.dtype = DType::kInt32, .dims = {1}}));
@@ -317,6 +361,7 @@ class Assembler {
   Module& module_;
   Program program_;
   uint32_t current_ = 0;
+  size_t passed_values_ = 0;
   Values used_inputs_;
   // By value id. What is not constant has a slot in each subgraph that it passes through.
   absl::flat_hash_map<uint64_t, uint32_t> slots_;
