@@ -22,6 +22,7 @@ Value Held(Value approximate, Value low_bits) {
 
 // An int64 input stays one in the file, and each user gets the 32 bits of it that it needs.
 void NarrowInput(Value input, Magnitudes& magnitudes) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the uses change below.
   const std::vector<Use> uses = input.uses();
   const bool are_indices = IsAllIndices(input);
   const BuildScope scope(input.node());
