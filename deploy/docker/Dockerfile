@@ -22,11 +22,11 @@ COPY . .
 RUN --mount=type=cache,target=/ccache export CCACHE_DIR=/ccache CCACHE_DEPEND=1 CCACHE_COMPILERCHECK=content \
  && cmake --preset release -DTHAW_BUILD_TESTS=OFF -DTHAW_STATIC_LIBRARIES=OFF \
       -DCMAKE_PREFIX_PATH=/opt/thaw -DCMAKE_FIND_PACKAGE_PREFER_CONFIG=ON \
-      -DCMAKE_EXE_LINKER_FLAGS="-L/opt/thaw/lib -Wl,--as-needed" \
+      -DCMAKE_EXE_LINKER_FLAGS="-L/opt/thaw/lib -Wl,-rpath,/opt/thaw/lib" \
  && cmake --build --preset release --parallel "$(nproc)" --target thaw thaw-server -- -k 0 \
  && install -D --strip -t /out/bin build/release/bin/thaw build/release/bin/thaw-server
 # The shared libraries that the programs load: conda-forge's as files, and Debian's as packages.
-RUN ldd /out/bin/* | awk '$2 == "=>" { print $3 }' | sort -u > /loaded \
+RUN ldd /out/bin/* | awk '$2 == "=>" { print $3 }' | xargs realpath -s | sort -u > /loaded \
  && grep '^/opt/thaw/' /loaded | xargs install -D --strip -t /out/lib \
  && grep -v '^/opt/thaw/' /loaded | sed 's|.*/|*/|' \
     | xargs dpkg -S | cut -d: -f1 | sort -u > /out/packages.txt

@@ -31,7 +31,7 @@ class Container:
             cd {shlex.quote(str(self.root))}
             mount -t proc proc proc
             mount --bind /dev/null dev/null
-            for volume in {shlex.join(self.config["Volumes"])}; do mount -t tmpfs none .$volume; done
+            for path in {shlex.join(self.config["Volumes"])}; do mount -t tmpfs none .$path; done
             mount -o remount,bind,ro .
             exec setpriv --no-new-privs chroot --userspec={self.config["User"]} . "$@"
         """
