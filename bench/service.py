@@ -68,7 +68,9 @@ class Jobs:
 
     def _malformed(self, number: int) -> str:
         model = self._folder / f"{number}.pb"
-        model.write_bytes(EXAMPLE.read_bytes()[: random.randrange(30_000)] + b"\xff" * 12)
+        # Longer than the whole, or the filling could just complete a tensor.
+        whole = EXAMPLE.read_bytes()
+        model.write_bytes(whole[: random.randrange(len(whole))].ljust(len(whole) + 12, b"\xff"))
         done = self._run([model, "-o", model.with_suffix(".onnx")], 300)
         model.unlink()
         is_refused = done.returncode == 1 and "internal" not in done.stderr
