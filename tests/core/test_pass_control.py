@@ -50,7 +50,7 @@ def test_wrong_choices_are_named(thaw):
     assert "'weights'" in thaw.refusal(EXAMPLE, "--disable-pass", "weigths")
     assert "is required" in thaw.refusal(EXAMPLE, "--disable-pass", "split-complex")
     done = thaw("convert", EXAMPLE, "-o", "/dev/null", "--optimize", "fast")
-    assert done.returncode == 2 and "none or default" in done.stderr
+    assert done.returncode == 2 and "default or none" in done.stderr
 
 
 def test_dumps_follow_the_steps_and_are_the_same_through_a_server(thaw, tmp_path):
