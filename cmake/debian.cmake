@@ -13,7 +13,7 @@ thaw_debian_packages(of_libraries "For the libraries")
 thaw_debian_packages(of_programs "For the programs")
 
 # The programs hold code of these, so their notices go with them.
-foreach(package ${of_libraries} ${of_programs})
+foreach(package ${of_libraries} ${of_programs} libssl-dev libc-ares-dev)
   if(package MATCHES "-dev$" AND EXISTS /usr/share/doc/${package}/copyright)
     file(REAL_PATH /usr/share/doc/${package}/copyright notice)
     install(FILES ${notice} DESTINATION ${CMAKE_INSTALL_DOCDIR}/third-party RENAME ${package}

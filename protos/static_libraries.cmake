@@ -1,6 +1,6 @@
 # Loading gRPC, protobuf and abseil as shared libraries takes as long as a small conversion. Where
-# the packages have archives too, this points their targets at those. OpenSSL stays shared, so that
-# the system's updates reach it.
+# the packages have archives too, this points their targets at those. The server's OpenSSL and c-ares
+# stay shared, so that the system's updates reach them.
 
 option(THAW_STATIC_LIBRARIES "Link gRPC, protobuf and abseil statically" ON)
 
@@ -36,5 +36,11 @@ if(THAW_STATIC_LIBRARIES AND grpc_archive)
   get_target_property(re2_libraries re2::re2 INTERFACE_LINK_LIBRARIES)
   list(TRANSFORM re2_libraries REPLACE "^(-l)?re2$" "-l:libre2.a")
   set_target_properties(re2::re2 PROPERTIES INTERFACE_LINK_LIBRARIES "${re2_libraries}")
+  # The command mostly runs without a network, and loading these would be a fifth of its time.
+  foreach(target OpenSSL::SSL OpenSSL::Crypto c-ares::cares)
+    thaw_archive_of(${target} archive)
+    list(APPEND network_archives ${archive})
+  endforeach()
+  set(THAW_NETWORK_ARCHIVES ${network_archives} PARENT_SCOPE)
   set(THAW_STATIC_RUNTIME -static-libstdc++ -static-libgcc PARENT_SCOPE)
 endif()

@@ -6,4 +6,5 @@ thaw_library(thaw_cli INTERNAL USES thaw_base thaw_service_protos
 
 add_executable(thaw main.cc)
 target_compile_options(thaw PRIVATE ${THAW_WARNINGS})
-target_link_libraries(thaw PRIVATE thaw_cli thaw_client thaw_core ${THAW_STATIC_RUNTIME})
+# Archives that come first leave the shared libraries after them unused.
+target_link_libraries(thaw PRIVATE ${THAW_NETWORK_ARCHIVES} thaw_cli thaw_client thaw_core ${THAW_STATIC_RUNTIME})

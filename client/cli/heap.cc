@@ -11,7 +11,6 @@ namespace thaw::cli {
 
 void PrepareHeapForLargeGraphs() {
   constexpr size_t kHugePage = size_t{2} << 20;
-
   constexpr size_t kReserved = size_t{1536} << 20;
   // One heap that never shrinks, with no fast bins to sweep when a graph is freed. A sanitizer's
   // allocator declines.
