@@ -21,8 +21,7 @@ enum class AxisUse : uint8_t {
   // Each result element comes from the same position of each operand, with broadcasting.
   kElementwise,
   // Works along attribute "axis" or "axes" of operand 0, and alike for each index of its other
-  // axes.
-  // Results have its rank. Further operands are arguments that follow the order of "axes".
+  // axes. Results have its rank. Further operands are arguments that follow the order of "axes".
   kAlongAxes,
   // The same, with every operand treated as operand 0 is.
   kAlongAxesOfAll,

@@ -2,7 +2,8 @@
 //
 // Operands: x or the uint8 codes; a float32 scale; and a uint8 zero point. The last two are
 // constants of one shape, which broadcasts against the first and has at most one axis longer than
-// 1. The type of the codes that Quantize gives has their Quantization.
+// 1. Dequantize also takes int8 codes with an int8 zero point. The type of the codes that Quantize
+// gives has their Quantization.
 #pragma once
 
 #include "core/ir/builder.h"
